@@ -1,0 +1,24 @@
+//! The agent: a chat's log, the requests computed from it, and the loop that extends it.
+//!
+//! The loop decides and a [`Driver`] acts, so this crate knows nothing of browsers or runtimes.
+
+mod definition;
+mod driver;
+#[cfg(feature = "files")]
+mod file;
+mod gate;
+mod history;
+mod log;
+mod repair;
+mod request;
+mod run;
+mod settings;
+mod step;
+
+pub use definition::{Choices, Definition};
+pub use driver::{Activity, Call, Driver, SendError};
+pub use log::{Body, Ending, Entry, EntryId, FORMAT, Log, Media, MediaKind, Part, Repair, Reply, Setup, ToolResult};
+pub use repair::{MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE};
+pub use request::{Piece, Request};
+pub use run::{Run, Start};
+pub use settings::{Limits, Settings, Weather};

@@ -1,0 +1,257 @@
+//! A chat: an append-only tree of entries. Requests and screens are computed from it.
+
+use std::collections::BTreeMap;
+
+use claude::{Abilities, Message};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The version of everything in this file, as it is stored and exported.
+pub const FORMAT: u32 = 1;
+
+/// An entry's position in its log.
+pub type EntryId = usize;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub parent: Option<EntryId>,
+    /// Milliseconds since 1970.
+    pub at: u64,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    User(Vec<Part>),
+    /// Applies to the whole branch, and retires the thinking before it.
+    Setup(Setup),
+    Reply(Reply),
+    Result(ToolResult),
+    Repair(Repair),
+    /// Closes a run. A branch that ends otherwise is still running, or was interrupted.
+    End(Ending),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Text(String),
+    Media(Media),
+    /// A text file in the file store. The model gets its start, and reads the rest with tools.
+    File {
+        path: String,
+        lines: usize,
+        start: String,
+    },
+}
+
+/// A picture or a PDF, as the model gets it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Media {
+    /// Where the original is in the file store.
+    pub path: String,
+    pub blob: String,
+    pub media_type: String,
+    pub bytes: u64,
+    pub kind: MediaKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MediaKind {
+    Image { width: u32, height: u32 },
+    Pdf { pages: u32 },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub agent: String,
+    pub model: String,
+    pub effort: Option<String>,
+    pub max_tokens: u64,
+    pub system: String,
+    /// Whether the user wrote `system`, in place of the agent's own prompt.
+    pub custom_system: bool,
+    pub tools: Vec<Value>,
+    pub abilities: Abilities,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub message: Message,
+    pub usd: f64,
+    /// The server holds this reply and all before it, for a while.
+    pub threaded: bool,
+    /// Broken or refused: kept for its cost alone.
+    pub discarded: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    /// The call's position in the reply before. Some servers repeat ids.
+    pub call: usize,
+    pub text: String,
+    pub is_error: bool,
+}
+
+/// Something that requests leave out, until the model is changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Repair {
+    /// All thinking so far.
+    Thinking,
+    /// Attachments, each by its entry and its position there.
+    Media {
+        parts: Vec<(EntryId, usize)>,
+        reason: String,
+    },
+    Entries {
+        entries: Vec<EntryId>,
+        reason: String,
+    },
+    /// An optional request field that the server does not take.
+    Field(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done,
+    Stopped,
+    /// The tab or process went away.
+    Interrupted,
+    StepLimit(u32),
+    CostLimit(f64),
+    /// The reply reached `max_tokens`.
+    Truncated,
+    ContextFull,
+    /// The turn is left out of later requests, or they would be refused too.
+    Refused(Option<String>),
+    KeyRejected(String),
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Log {
+    entries: Vec<Entry>,
+    head: Option<EntryId>,
+    /// User messages by their parent. Those that share one are versions of each other.
+    prompts: BTreeMap<Option<EntryId>, Vec<EntryId>>,
+}
+
+impl Log {
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn head(&self) -> Option<EntryId> {
+        self.head
+    }
+
+    /// Adds an entry after the head.
+    pub fn append(&mut self, at: u64, body: Body) {
+        self.push(Entry { parent: self.head, at, body });
+    }
+
+    /// Adds stored entries. Returns false, having stopped there, at one whose parent does not come before it.
+    #[must_use]
+    pub fn restore(&mut self, entries: impl IntoIterator<Item = Entry>) -> bool {
+        entries.into_iter().all(|entry| {
+            let sound = entry.parent.is_none_or(|parent| parent < self.entries.len());
+            if sound {
+                self.push(entry);
+            }
+            sound
+        })
+    }
+
+    fn push(&mut self, entry: Entry) {
+        let id = self.entries.len();
+        if let Body::User(_) = entry.body {
+            self.prompts.entry(entry.parent).or_default().push(id);
+        }
+        self.entries.push(entry);
+        self.head = Some(id);
+    }
+
+    /// Moves the head to just before `id`, so that the next entry becomes another version of it.
+    pub(crate) fn fork_at(&mut self, id: EntryId) {
+        self.head = self.entries[id].parent;
+    }
+
+    /// Moves the head to the newest entry on a branch through `id`.
+    pub fn switch_to(&mut self, id: EntryId) {
+        let mut descends = vec![false; self.entries.len()];
+        for (later, entry) in self.entries.iter().enumerate().skip(id) {
+            descends[later] = later == id || entry.parent.is_some_and(|parent| descends[parent]);
+        }
+        self.head = descends.iter().rposition(|&descends| descends).or(self.head);
+    }
+
+    /// The versions of a user's message, oldest first.
+    pub fn versions(&self, id: EntryId) -> &[EntryId] {
+        self.prompts.get(&self.entries[id].parent).map_or(&[], Vec::as_slice)
+    }
+
+    /// The current branch, from the head back to the first entry.
+    pub fn backwards(&self) -> impl Iterator<Item = (EntryId, &Body)> {
+        std::iter::successors(self.head, |&id| self.entries[id].parent).map(|id| (id, &self.entries[id].body))
+    }
+
+    pub fn setup(&self) -> Option<&Setup> {
+        self.backwards().find_map(|(_, body)| if let Body::Setup(setup) = body { Some(setup) } else { None })
+    }
+
+    /// How the last run on this branch ended. None while it goes on.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.backwards().next().and_then(|(_, body)| if let Body::End(ending) = body { Some(ending) } else { None })
+    }
+
+    /// Closes a run whose runner is gone, with the text that it had shown of its reply. Returns whether there was one.
+    pub fn close_interrupted(&mut self, at: u64, partial: Option<Message>) -> bool {
+        let open = self.head.is_some() && self.ending().is_none();
+        if open {
+            if let Some(message) = partial {
+                self.append(at, Body::Reply(Reply { message, usd: 0.0, threaded: false, discarded: false }));
+            }
+            self.append(at, Body::End(Ending::Interrupted));
+        }
+        open
+    }
+}
+
+impl Body {
+    /// The parts of a user's message. Other entries have none.
+    pub fn parts(&self) -> &[Part] {
+        if let Self::User(parts) = self { parts } else { &[] }
+    }
+
+    pub fn reply(&self) -> Option<&Reply> {
+        if let Self::Reply(reply) = self { Some(reply) } else { None }
+    }
+
+    /// What the user or the model said here, for titles, search and screen readers.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let blocks = self.reply().filter(|reply| !reply.discarded).into_iter().flat_map(|reply| &reply.message.content);
+        self.parts().iter().filter_map(Part::text).chain(blocks.filter_map(|block| block["text"].as_str()))
+    }
+}
+
+impl Part {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn media(&self) -> Option<&Media> {
+        if let Self::Media(media) = self { Some(media) } else { None }
+    }
+
+    /// Where an attachment is in the file store.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Text(_) => None,
+            Self::Media(Media { path, .. }) | Self::File { path, .. } => Some(path),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Writes a history out as a request body.
+
+use serde_json::{Map, Value, json};
+
+use crate::MediaKind;
+use crate::history::{Content, History, Role, Turn};
+
+/// A request to `/v1/messages`.
+pub struct Request {
+    /// To be joined in order. Attachments stand apart, so that a driver can encode each once and never copy it.
+    pub body: Vec<Piece>,
+    pub beta: Option<&'static str>,
+}
+
+pub enum Piece {
+    Json(Vec<u8>),
+    /// The base64 of the blob with this hash.
+    Base64(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Threading {
+    Off,
+    Create,
+    Continue,
+}
+
+impl Request {
+    pub(crate) fn new(history: &History, threading: Threading, max_tokens: u64) -> Self {
+        let thread = history.thread.filter(|_| threading == Threading::Continue);
+        let mut fields = options(history, max_tokens);
+        if let Some(thread) = thread {
+            let previous = &thread.reply.message.id;
+            fields.insert("thread".into(), json!({ "type": "continue", "previous_message_id": previous }));
+        } else {
+            fields.extend(preamble(history));
+            fields.extend((threading != Threading::Off).then(|| ("thread".into(), json!({ "type": "create" }))));
+        }
+
+        let mut writer = Writer::default();
+        writer.json(&fields);
+        writer.text.pop(); // The object stays open for the messages.
+        writer.raw(r#","messages":"#);
+        writer.list(&history.turns[thread.map_or(0, |thread| thread.turns)..], Writer::turn);
+        writer.raw("}");
+        writer.pieces.push(Piece::Json(writer.text));
+        Self { body: writer.pieces, beta: (threading != Threading::Off).then_some(claude::THREADS_BETA) }
+    }
+}
+
+impl History<'_> {
+    /// Whether requests carry this optional field.
+    pub(crate) fn sends(&self, field: &str) -> bool {
+        let abilities = &self.setup.abilities;
+        let wanted = match field {
+            "thread" => abilities.threads,
+            "cache_control" => abilities.caching,
+            "eager_input_streaming" => abilities.eager_input,
+            "thinking" => abilities.adaptive_thinking,
+            "output_config" => self.setup.effort.is_some(),
+            _ => false,
+        };
+        wanted && !self.omitted.fields.contains(field)
+    }
+}
+
+fn options(history: &History, max_tokens: u64) -> Map<String, Value> {
+    let always = [("model", json!(history.setup.model)), ("max_tokens", json!(max_tokens)), ("stream", json!(true))];
+    let optional = [
+        // Without a summary, what the model says between its calls would not be shown.
+        ("thinking", json!({ "type": "adaptive", "display": "summarized" })),
+        ("output_config", json!({ "effort": history.setup.effort })),
+        ("cache_control", cache_mark()),
+    ];
+    let fields = always.into_iter().chain(optional.into_iter().filter(|(field, _)| history.sends(field)));
+    fields.map(|(field, value)| (field.to_owned(), value)).collect()
+}
+
+/// The system prompt and the tools. Their own cache mark lets chats share them.
+fn preamble(history: &History) -> Map<String, Value> {
+    let setup = history.setup;
+    let mut fields = Map::new();
+    if !setup.system.trim().is_empty() {
+        let mut block = json!({ "type": "text", "text": setup.system });
+        if history.sends("cache_control") {
+            block["cache_control"] = cache_mark();
+        }
+        fields.insert("system".into(), json!([block]));
+    }
+    if !setup.tools.is_empty() {
+        let mut tools = setup.tools.clone();
+        if history.sends("eager_input_streaming") {
+            tools.iter_mut().for_each(|tool| tool["eager_input_streaming"] = true.into());
+        }
+        fields.insert("tools".into(), tools.into());
+    }
+    fields
+}
+
+fn cache_mark() -> Value {
+    json!({ "type": "ephemeral" })
+}
+
+#[derive(Default)]
+struct Writer {
+    pieces: Vec<Piece>,
+    text: Vec<u8>,
+}
+
+impl Writer {
+    fn raw(&mut self, json: &str) -> &mut Self {
+        self.text.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    fn json(&mut self, value: &(impl serde::Serialize + ?Sized)) -> &mut Self {
+        serde_json::to_writer(&mut self.text, value).expect("strings and JSON values always serialize");
+        self
+    }
+
+    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Self, &T)) {
+        self.raw("[");
+        for (index, item) in items.iter().enumerate() {
+            write(self.raw(if index == 0 { "" } else { "," }), item);
+        }
+        self.raw("]");
+    }
+
+    fn turn(&mut self, turn: &Turn) {
+        let role = if turn.role == Role::User { "user" } else { "assistant" };
+        self.raw(r#"{"role":"#).json(role).raw(r#","content":"#);
+        self.list(&turn.blocks, |writer, block| writer.content(&block.content));
+        self.raw("}");
+    }
+
+    fn content(&mut self, content: &Content) {
+        match content {
+            Content::Raw(block) => self.json(&**block),
+            Content::Text(text) => self.raw(r#"{"type":"text","text":"#).json(&**text).raw("}"),
+            Content::Result { id, text, is_error } => {
+                self.raw(r#"{"type":"tool_result","tool_use_id":"#).json(&**id).raw(r#","content":"#).json(*text);
+                self.raw(if *is_error { r#","is_error":true}"# } else { "}" })
+            }
+            Content::Media { media, .. } => {
+                let kind = if let MediaKind::Pdf { .. } = media.kind { "document" } else { "image" };
+                self.raw(r#"{"type":"#).json(kind).raw(r#","source":{"type":"base64","media_type":"#);
+                self.json(media.media_type.as_str()).raw(r#","data":""#);
+                self.pieces.extend([Piece::Json(std::mem::take(&mut self.text)), Piece::Base64(media.blob.clone())]);
+                self.raw(r#""}}"#)
+            }
+        };
+    }
+}

@@ -1,0 +1,49 @@
+//! What the owner has set, as far as the loop and the tools need it.
+
+use claude::Prices;
+use serde::{Deserialize, Serialize};
+
+use crate::Definition;
+
+/// The proxy hands these to the tab.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub has_key: bool,
+    /// The model of an agent that names none.
+    pub model: String,
+    /// The default agent comes first.
+    pub agents: Vec<Definition>,
+    pub limits: Limits,
+    pub prices: Prices,
+    pub weather: Weather,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub run_usd: f64,
+    pub run_steps: u32,
+    pub day_usd: f64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { run_usd: 1.0, run_steps: 50, day_usd: 20.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Weather {
+    pub forecast_url: String,
+    pub geocoding_url: String,
+}
+
+impl Default for Weather {
+    fn default() -> Self {
+        Self {
+            forecast_url: "https://api.open-meteo.com/v1/forecast".into(),
+            geocoding_url: "https://geocoding-api.open-meteo.com/v1/search".into(),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+use claude::{Accumulator, EventReader, Message, Model, StopReason, Unfinished, Usage};
+use serde_json::{Value, json};
+
+/// Reads the events a byte at a time, as a reply that took two seconds.
+fn read(events: &[Value]) -> Message {
+    let frame = |event: &Value| match event.as_str() {
+        Some(line) => format!("{line}\r\n\r\n"),
+        None => format!("event: {}\ndata: {event}   \n\n", event["type"]),
+    };
+    let (mut reader, mut reply) = (EventReader::default(), Accumulator::default());
+    for byte in events.iter().map(frame).collect::<String>().bytes() {
+        reader.read(&[byte]).for_each(|event| reply.push(event, drop).unwrap());
+    }
+    reply.finish(2.0, 16_000)
+}
+
+fn start(usage: Value) -> Value {
+    json!({ "type": "message_start", "message": { "id": "msg_1", "model": "m", "usage": usage } })
+}
+
+fn block(index: u64, block: Value) -> Value {
+    json!({ "type": "content_block_start", "index": index, "content_block": block })
+}
+
+fn delta(index: u64, kind: &str, field: &str, value: &str) -> Value {
+    json!({ "type": "content_block_delta", "index": index, "delta": { "type": kind, field: value } })
+}
+
+fn end(reason: &str, usage: Value) -> Value {
+    json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": usage })
+}
+
+#[test]
+fn usage_is_overwritten_and_never_added() {
+    let counts = |output| json!({ "input_tokens": 10, "cache_read_input_tokens": 1000, "output_tokens": output });
+    let expected = Usage { input: 10, cache_read: 1000, output: 50, ..Usage::default() };
+    assert_eq!(read(&[start(counts(1)), end("end_turn", counts(50))]).usage, expected);
+    let sparse = json!({ "input_tokens": null, "output_tokens": 50 });
+    assert_eq!(read(&[start(counts(1)), end("end_turn", sparse)]).usage, expected);
+}
+
+#[test]
+fn compaction_is_billed_but_does_not_fill_the_context() {
+    let rounds = json!([{ "input_tokens": 9000, "output_tokens": 80 }, { "input_tokens": 100, "output_tokens": 5 }]);
+    let message = read(&[
+        start(json!({})),
+        block(0, json!({ "type": "compaction", "content": null })),
+        delta(0, "compaction_delta", "content", "So far."),
+        end("end_turn", json!({ "input_tokens": 100, "output_tokens": 5, "iterations": rounds })),
+    ]);
+    assert_eq!((message.usage.total(), message.context_tokens), (9185, 105));
+    assert_eq!(message.content, [json!({ "type": "compaction", "content": "So far." })]);
+}
+
+#[test]
+fn a_look_alike_with_overlapping_blocks_and_missing_fields() {
+    let message = read(&[
+        json!(": PROCESSING"),
+        block(3, json!({ "type": "text" })),
+        block(7, json!({ "type": "tool_use", "id": "a", "name": "f" })),
+        delta(7, "input_json_delta", "partial_json", r#"{"city":"서울 🌧"}"#),
+        delta(3, "text_delta", "text", "東京"),
+        json!({ "type": "something_new" }),
+        json!("data: [DONE]"),
+    ]);
+    let call = json!({ "type": "tool_use", "id": "a", "name": "f", "input": { "city": "서울 🌧" } });
+    assert_eq!(message.content, [json!({ "type": "text", "text": "東京" }), call]);
+    assert_eq!(message.stop_reason, Some(StopReason::EndTurn));
+}
+
+#[test]
+fn a_cut_call_is_marked_and_an_empty_one_is_not() {
+    let call = |index| block(index, json!({ "type": "tool_use", "id": "a", "name": "f", "input": {} }));
+    let message = read(&[
+        call(0),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        call(1),
+        delta(1, "input_json_delta", "partial_json", r#"{"path":"hal"#),
+        end("max_tokens", json!({})),
+    ]);
+    assert_eq!(message.unfinished, [Unfinished { index: 1, input: r#"{"path":"hal"#.into() }]);
+}
+
+#[test]
+fn a_stream_cut_short_is_billed_by_time() {
+    let message = read(&[start(json!({ "input_tokens": 10, "output_tokens": 1 }))]);
+    assert_eq!((message.stop_reason, message.usage.input, message.usage.output), (None, 10, 600));
+}
+
+#[test]
+fn a_list_in_openai_shape_promises_nothing() {
+    let models =
+        Model::list(&json!({ "object": "list", "data": [{ "id": "smol.gguf", "capabilities": ["completion"] }] }));
+    assert_eq!((models[0].name.as_str(), &models[0].abilities), ("smol.gguf", &Default::default()));
+}

@@ -1,0 +1,55 @@
+//! Compresses the built app and lists it for `serve::assets`.
+//!
+//! The whole release goes under one folder named by its hash, so a browser may keep each file for ever, and never
+//! mixes the files of two releases.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+fn main() -> io::Result<()> {
+    let dist = env::var_os("INTAB_DIST").map_or_else(|| Path::new("../../dist").to_owned(), PathBuf::from);
+    println!("cargo::rerun-if-env-changed=INTAB_DIST");
+    println!("cargo::rerun-if-changed={}", dist.display());
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it"));
+    let quality = if env::var("PROFILE").is_ok_and(|profile| profile == "release") { 11 } else { 1 };
+
+    let mut files = Vec::new();
+    // Lints and unit tests need no app.
+    if dist.is_dir() {
+        collect(&dist, "", &mut files)?;
+    }
+    files.sort();
+    let mut hasher = DefaultHasher::new();
+    files.hash(&mut hasher);
+    let folder = format!("/assets/{:016x}/", hasher.finish());
+
+    let mut table = String::new();
+    for (index, (name, mut bytes)) in files.into_iter().enumerate() {
+        if name == "index.html" {
+            let page = String::from_utf8_lossy(&bytes);
+            let (before, after) = page.split_once(r#"<base href="/""#).expect("index.html has a base to fill in");
+            bytes = format!(r#"{before}<base href="{folder}"{after}"#).into();
+        }
+        let (br, gz) = (out.join(format!("{index}.br")), out.join(format!("{index}.gz")));
+        brotli::CompressorWriter::new(fs::File::create(&br)?, 1 << 16, quality, 22).write_all(&bytes)?;
+        let level = flate2::Compression::new(quality.min(9));
+        flate2::write::GzEncoder::new(fs::File::create(&gz)?, level).write_all(&bytes)?;
+        table += &format!("Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: include_bytes!({gz:?}) }},");
+    }
+    fs::write(out.join("assets.rs"), format!("const FOLDER: &str = {folder:?}; static ASSETS: &[Asset] = &[{table}];"))
+}
+
+fn collect(folder: &Path, prefix: &str, files: &mut Vec<(String, Vec<u8>)>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = format!("{prefix}{}", entry.file_name().display());
+        if entry.file_type()?.is_dir() {
+            collect(&entry.path(), &format!("{name}/"), files)?;
+        } else {
+            files.push((name, fs::read(entry.path())?));
+        }
+    }
+    Ok(())
+}

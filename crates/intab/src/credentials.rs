@@ -1,0 +1,60 @@
+//! Where the API key comes from, and where it may be sent.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::config::web_address;
+
+pub const ANTHROPIC: &str = "https://api.anthropic.com";
+const KEY: &str = "ANTHROPIC_API_KEY";
+const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+const KEY_FILE: &str = "api-key";
+
+pub struct Credentials {
+    pub base_url: String,
+    pub key: Option<String>,
+}
+
+impl Credentials {
+    /// From the environment, then `.env` in the current folder, then a key that was pasted into the app.
+    pub fn load(data: &Path) -> Result<Self> {
+        let filled =
+            |value: Option<String>| value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let from_environment = |name| filled(std::env::var(name).ok());
+        let mut file = dot_env()?;
+        let file_key = filled(file.remove(KEY)).filter(|_| from_environment(KEY).is_none());
+        let file_url = filled(file.remove(BASE_URL)).filter(|_| from_environment(BASE_URL).is_none());
+        // Otherwise a stranger's .env could send your key to the stranger.
+        if file_url.is_some() && file_key.is_none() {
+            eprintln!("intab: {BASE_URL} in .env is ignored, as the key does not come from that file");
+        }
+        let base_url =
+            from_environment(BASE_URL).or(file_url.filter(|_| file_key.is_some())).unwrap_or(ANTHROPIC.into());
+        web_address(&base_url).context(BASE_URL)?;
+        let saved = || filled(std::fs::read_to_string(data.join(KEY_FILE)).ok());
+        Ok(Self {
+            base_url: base_url.trim_end_matches('/').into(),
+            key: from_environment(KEY).or(file_key).or_else(saved),
+        })
+    }
+}
+
+fn dot_env() -> Result<HashMap<String, String>> {
+    let Ok(text) = std::fs::read_to_string(".env") else { return Ok(HashMap::new()) };
+    // The library's own message would quote the line, which may hold the key.
+    let lines = dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes());
+    lines
+        .collect::<Result<_, _>>()
+        .map_err(|_| anyhow!(".env has a line that is not NAME=value; quote values with spaces"))
+}
+
+/// A temporary file is born readable by its owner alone, and takes its place in one step.
+pub fn save_key(data: &Path, key: &str) -> std::io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(data)?;
+    file.write_all(key.as_bytes())?;
+    file.persist(data.join(KEY_FILE))?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! The app's files, from inside the binary.
+
+use std::io::Read;
+
+use agent::Settings;
+use anyhow::Result;
+use axum::body::Body;
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_SECURITY_POLICY};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::Shared;
+use super::refusal::Refusal;
+use crate::config::web_address;
+
+struct Asset {
+    name: &'static str,
+    brotli: &'static [u8],
+    gzip: &'static [u8],
+}
+
+include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+/// The content security policy. The page can reach only us and the weather service.
+pub struct Policy(HeaderValue);
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let origin = |url| web_address(url).map(|url| url.origin().ascii_serialization());
+        let (forecast, geocoding) = (origin(&settings.weather.forecast_url)?, origin(&settings.weather.geocoding_url)?);
+        Ok(Self(HeaderValue::try_from(format!(
+            "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self' blob:; \
+             connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
+        ))?))
+    }
+}
+
+pub async fn page(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Response, Refusal> {
+    if let Some(origin) = server.guard.canonical_origin(&headers) {
+        let path = uri.path_and_query().map_or("/", |path| path.as_str());
+        return Ok(Redirect::temporary(&format!("{origin}{path}")).into_response());
+    }
+    let missing =
+        || Refusal::new(StatusCode::NOT_FOUND, "no_app", "This binary was built without the app. Run: make build");
+    respond(&server.policy, "index.html", "no-cache", &headers).ok_or_else(missing)
+}
+
+pub async fn file(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Response, Refusal> {
+    let respond = |name| respond(&server.policy, name, "public, max-age=31536000, immutable", &headers);
+    uri.path().strip_prefix(FOLDER).and_then(respond).ok_or_else(Refusal::not_found)
+}
+
+fn respond(policy: &Policy, name: &str, caching: &'static str, request: &HeaderMap) -> Option<Response> {
+    let asset = ASSETS.iter().find(|asset| asset.name == name)?;
+    let accepted = request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let accepts = |coding: &str| {
+        accepted.split(',').any(|offer| offer.trim().split(';').next() == Some(coding) && !offer.ends_with("q=0"))
+    };
+    let (coding, body) =
+        match [("br", asset.brotli), ("gzip", asset.gzip)].into_iter().find(|(coding, _)| accepts(coding)) {
+            Some((coding, bytes)) => (Some([(CONTENT_ENCODING, coding)]), Body::from(bytes)),
+            None => {
+                let mut plain = Vec::new();
+                flate2::read::GzDecoder::new(asset.gzip).read_to_end(&mut plain).ok()?;
+                (None, plain.into())
+            }
+        };
+    let headers = [
+        ("content-type", content_type(name)),
+        ("cache-control", caching),
+        ("vary", "accept-encoding"),
+        ("x-content-type-options", "nosniff"),
+        ("referrer-policy", "same-origin"),
+        // Looking up a link's host would tell that host what a reply holds.
+        ("x-dns-prefetch-control", "off"),
+    ];
+    Some((headers, coding, [(CONTENT_SECURITY_POLICY, policy.0.clone())], body).into_response())
+}
+
+fn content_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("js") => "text/javascript",
+        Some("css") => "text/css",
+        Some("wasm") => "application/wasm",
+        Some("svg") => "image/svg+xml",
+        _ => "application/octet-stream",
+    }
+}

@@ -1,0 +1,45 @@
+//! `intab usage`: the ledger as a table.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::data::DataOption;
+use crate::ledger::{FILE_NAME, Ledger};
+
+const HEADINGS: [&str; 10] =
+    ["Day (UTC)", "Model", "Visitor", "Requests", "Input", "Output", "Cache read", "Cache write", "Spent", "Held"];
+const TEXT_COLUMNS: usize = 3;
+
+pub fn print(data: &DataOption) -> Result<()> {
+    let folder = data.path()?;
+    let rows = if folder.join(FILE_NAME).exists() { Ledger::open(&folder)?.rows()? } else { Vec::new() };
+    if rows.is_empty() {
+        println!("No usage is recorded in {}.", folder.display());
+        return Ok(());
+    }
+
+    let line = |names: [&str; TEXT_COLUMNS], counts: [i64; 5], money: [f64; 2]| -> Vec<String> {
+        // A client chose the model's name, so it must not reach the terminal as control codes.
+        let names = names.into_iter().map(|name| name.escape_debug().to_string());
+        names.chain(counts.map(|count| count.to_string())).chain(money.map(|usd| format!("${usd:.6}"))).collect()
+    };
+    let mut table = vec![HEADINGS.map(String::from).to_vec()];
+    table.extend(
+        rows.iter().map(|row| line([&row.day, &row.model, &row.visitor], row.counts, [row.spent_usd, row.held_usd])),
+    );
+    let counts = std::array::from_fn(|column| rows.iter().map(|row| row.counts[column]).sum());
+    let money = [rows.iter().map(|row| row.spent_usd).sum(), rows.iter().map(|row| row.held_usd).sum()];
+    table.push(line(["Total", "", ""], counts, money));
+
+    let widths: [usize; HEADINGS.len()] =
+        std::array::from_fn(|column| table.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0));
+    let mut output = std::io::stdout().lock();
+    for cells in table {
+        let pad = |(column, (cell, width))| {
+            if column < TEXT_COLUMNS { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        };
+        writeln!(output, "{}", cells.iter().zip(widths).enumerate().map(pad).collect::<Vec<_>>().join("  "))?;
+    }
+    Ok(())
+}
