@@ -1,0 +1,120 @@
+//! The tab's driver of the agent loop.
+
+use std::time::Duration;
+
+use agent::{Activity, Call, Driver, Part, Piece, Request, SendError};
+use claude::ApiError;
+use futures_channel::oneshot;
+use futures_util::future::Shared;
+use futures_util::{Stream, StreamExt};
+use gloo_timers::callback::Timeout;
+use js_sys::Uint8Array;
+use serde_json::Value;
+use wasm_bindgen::JsValue;
+use web_sys::{AbortController, Blob};
+
+use super::{Chat, ChatNews};
+use crate::api;
+use crate::app::app;
+use crate::browser::{blob, clock};
+use crate::place::Tab;
+
+/// Time for a finished response to end by itself, which keeps its connection open for the next step.
+const LINGER_MS: u32 = 500;
+
+pub struct TabDriver {
+    pub chat: Chat,
+    pub stopped: Shared<oneshot::Receiver<()>>,
+}
+
+/// Cancels a request when dropped.
+struct Cancel {
+    controller: AbortController,
+    chat: Chat,
+}
+
+impl Drop for Cancel {
+    fn drop(&mut self) {
+        let controller = self.controller.clone();
+        if self.chat.run.stop.borrow().is_none() {
+            controller.abort();
+        } else {
+            Timeout::new(LINGER_MS, move || controller.abort()).forget();
+        }
+    }
+}
+
+impl TabDriver {
+    async fn encoded(&self, hash: &str) -> Option<Blob> {
+        let cache = &self.chat.run.encoded;
+        if !cache.borrow().contains_key(hash) {
+            let encoded = blob::base64(&self.chat.blob(hash).await?).await.ok()?;
+            cache.borrow_mut().insert(hash.to_owned(), encoded);
+        }
+        cache.borrow().get(hash).cloned()
+    }
+
+    async fn body(&self, pieces: Vec<Piece>) -> Result<JsValue, SendError> {
+        let mut parts = Vec::new();
+        for piece in pieces {
+            parts.push(match piece {
+                Piece::Json(json) => Uint8Array::from(&json[..]).into(),
+                Piece::Base64(hash) => self.encoded(&hash).await.ok_or(SendError::MissingBlob(hash))?.into(),
+            });
+        }
+        Ok(if parts.len() == 1 { parts.remove(0) } else { blob::join(parts).into() })
+    }
+}
+
+impl Driver for TabDriver {
+    async fn send(&self, request: Request) -> Result<impl Stream<Item = Result<Vec<u8>, ApiError>>, SendError> {
+        let cancel = Cancel { controller: AbortController::new().expect("it cannot fail"), chat: self.chat };
+        let response = api::messages(self.body(request.body).await?, request.beta, cancel.controller.signal()).await;
+        Ok(response.map_err(SendError::Api)?.inspect(move |_| {
+            let _lives_with_the_stream = &cancel;
+        }))
+    }
+
+    async fn save(&self) {
+        self.chat.save().await;
+    }
+
+    fn show(&self, activity: Activity) {
+        self.chat.tell_followers(|| ChatNews::Activity(activity.clone()));
+        self.chat.show(activity);
+    }
+
+    fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
+        app().toolbox.prepare(&Tab, tool, input)
+    }
+
+    async fn ask(&self, question: &str) -> bool {
+        let (answer, answered) = oneshot::channel();
+        self.chat.run.answer.replace(Some(answer));
+        self.chat.ask(Some(question.to_owned()));
+        let allowed = answered.await.unwrap_or(false);
+        self.chat.ask(None);
+        allowed
+    }
+
+    fn take_waiting(&self) -> Vec<Vec<Part>> {
+        self.chat.take_waiting()
+    }
+
+    async fn stopped(&self) {
+        let _ = self.stopped.clone().await;
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        // A longer timer would fire at once.
+        gloo_timers::future::sleep(duration.min(Duration::from_millis(i32::MAX as u64))).await;
+    }
+
+    fn now(&self) -> u64 {
+        clock::now()
+    }
+
+    fn random(&self) -> f64 {
+        js_sys::Math::random()
+    }
+}

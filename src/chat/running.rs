@@ -1,0 +1,231 @@
+//! Who runs a chat. The runner holds a lock on it, and other tabs follow.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use agent::{Activity, Ending, EntryId, Part, Run, Start};
+use claude::Message;
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+use wasm_bindgen_futures::spawn_local;
+use web_sys::Blob;
+
+use super::Chat;
+use super::driver::TabDriver;
+use crate::app::{News, app};
+use crate::browser::clock;
+use crate::browser::lock::{self, Lock};
+use crate::browser::memo::Memo;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Runner {
+    #[default]
+    Nobody,
+    ThisTab,
+    AnotherTab,
+}
+
+#[derive(Default)]
+pub struct RunState {
+    pub runner: ArcRwSignal<Runner>,
+    /// Messages that join the run at its next step.
+    pub waiting: ArcRwSignal<Vec<Vec<Part>>>,
+    pub question: ArcRwSignal<Option<String>>,
+    pub(super) answer: RefCell<Option<oneshot::Sender<bool>>>,
+    /// Dropping it stops the run.
+    pub(super) stop: RefCell<Option<oneshot::Sender<()>>>,
+    /// Attachments as base64, by hash. Every request of a chat may hold them all.
+    pub(super) encoded: RefCell<BTreeMap<String, Blob>>,
+    next: RefCell<Option<Start>>,
+    /// Deltas are passed on only once another tab has asked for them.
+    followed: Cell<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ChatNews {
+    Follow,
+    Stop,
+    Answer(bool),
+    Activity(Activity),
+    Question(Option<String>),
+}
+
+impl Chat {
+    /// Sends a message, now or at the next step of the run that is under way.
+    pub fn say(self, parts: Vec<Part>) {
+        if self.run.runner.get_untracked() == Runner::Nobody {
+            self.start(Start::Say(parts));
+        } else {
+            self.run.waiting.update(|waiting| waiting.push(parts));
+        }
+    }
+
+    pub fn start(self, start: Start) {
+        if self.run.runner.get_untracked() != Runner::Nobody {
+            return;
+        }
+        let (stop, stopped) = oneshot::channel();
+        self.run.stop.replace(Some(stop));
+        self.run.runner.set(Runner::ThisTab);
+        self.run.followed.set(false);
+        app().notice.maybe_update(|notice| notice.take().is_some());
+        spawn_local(async move {
+            let finished = self.run_with(TabDriver { chat: self, stopped: stopped.shared() }, start).await;
+            self.ask(None);
+            self.come_to_rest(finished);
+        });
+    }
+
+    /// Stops the run that is under way, if there is one, and then starts this.
+    pub fn start_instead(self, start: Start) {
+        if self.run.runner.get_untracked() == Runner::Nobody {
+            return self.start(start);
+        }
+        self.run.next.replace(Some(start));
+        self.stop();
+    }
+
+    /// Returns whether the run came to its natural end.
+    async fn run_with(self, driver: TabDriver, start: Start) -> bool {
+        let settings = match app().connect().await {
+            Ok(settings) => settings,
+            Err(error) => {
+                app().report(error.message);
+                if let Start::Say(parts) | Start::Replace(_, parts) = start {
+                    self.run.waiting.update(|waiting| waiting.insert(0, parts));
+                }
+                return false;
+            }
+        };
+        let _lock = self.take_over().await;
+        if self.is_new.get_untracked() {
+            self.is_new.set(false);
+            app().chat_began(self);
+        }
+        let tools = app().toolbox.declarations();
+        let setup = app().models.with_untracked(|models| self.choices.get_untracked().setup(&settings, models, tools));
+        let run = Run { driver: &driver, log: &self.log, setup, limits: &settings.limits, prices: &settings.prices };
+        run.go(start).await == Ending::Done
+    }
+
+    /// Waits for the chat's lock, reads what the last holder stored, and closes the run if that one died.
+    async fn take_over(self) -> Lock {
+        let lock = lock::acquire(&self.id).await;
+        // A store that fails here fails the next save too, which tells the user.
+        drop(self.sync().await);
+        let next_entry = self.log.borrow().entries().len();
+        let partial = Memo::AllTabs.take::<(EntryId, Message)>(&self.partial_key());
+        let partial = partial.filter(|(entry, _)| *entry == next_entry).map(|(_, message)| message);
+        if self.log.borrow_mut().close_interrupted(clock::now(), partial) {
+            self.save().await;
+        }
+        lock
+    }
+
+    /// Messages that are still waiting start the next run or, after a Stop or a failure, go back to the text box.
+    fn come_to_rest(self, finished: bool) {
+        self.run.runner.set(Runner::Nobody);
+        self.live.clear();
+        let mut waiting = self.take_waiting();
+        if let Some(start) = self.run.next.take() {
+            self.draft.take_back(waiting);
+            self.start(start);
+        } else if finished && !waiting.is_empty() {
+            self.start(Start::Say(waiting.remove(0)));
+            self.run.waiting.set(waiting);
+        } else {
+            self.draft.take_back(waiting);
+        }
+    }
+
+    pub(super) fn take_waiting(self) -> Vec<Vec<Part>> {
+        if self.run.waiting.with_untracked(Vec::is_empty) {
+            Vec::new()
+        } else {
+            std::mem::take(&mut self.run.waiting.write())
+        }
+    }
+
+    /// Reads what is stored. If a run is open, follows it until its runner ends or is found to be gone.
+    pub fn catch_up(self) {
+        app().attempt(async move {
+            self.sync().await?;
+            let open = self.log.borrow().head().is_some() && self.log.borrow().ending().is_none();
+            if open && self.run.runner.get_untracked() == Runner::Nobody {
+                self.run.runner.set(Runner::AnotherTab);
+                self.tell(ChatNews::Follow);
+                drop(self.take_over().await);
+                self.run.question.set(None);
+                let finished = self.log.borrow().ending() == Some(&Ending::Done);
+                self.come_to_rest(finished);
+            }
+            crate::store::Result::Ok(())
+        });
+    }
+
+    /// Shows the newest branch through an entry.
+    pub fn switch_to(self, entry: EntryId) {
+        if self.run.runner.get_untracked() == Runner::Nobody {
+            spawn_local(async move {
+                let _lock = self.take_over().await;
+                self.log.borrow_mut().switch_to(entry);
+                self.save().await;
+            });
+        }
+    }
+
+    pub fn stop(self) {
+        self.run.stop.take();
+        self.tell(ChatNews::Stop);
+    }
+
+    pub fn answer(self, allowed: bool) {
+        match self.run.answer.take() {
+            Some(answer) => answer.send(allowed).unwrap_or_default(),
+            None => self.tell(ChatNews::Answer(allowed)),
+        }
+    }
+
+    pub(super) fn ask(self, question: Option<String>) {
+        self.run.question.set(question.clone());
+        self.tell_followers(|| ChatNews::Question(question));
+    }
+
+    pub fn hear(self, news: ChatNews) {
+        match (self.run.runner.get_untracked(), news) {
+            (Runner::ThisTab, ChatNews::Follow) => {
+                self.run.followed.set(true);
+                self.live.replay().into_iter().for_each(|activity| self.tell(ChatNews::Activity(activity)));
+                self.tell(ChatNews::Question(self.run.question.get_untracked()));
+            }
+            (Runner::ThisTab, ChatNews::Stop) => drop(self.run.stop.take()),
+            (Runner::ThisTab, ChatNews::Answer(allowed)) if self.run.answer.borrow().is_some() => self.answer(allowed),
+            (Runner::AnotherTab, ChatNews::Activity(activity)) => self.show(activity),
+            (Runner::AnotherTab, ChatNews::Question(question)) => self.run.question.set(question),
+            _ => {}
+        }
+    }
+
+    fn tell(self, news: ChatNews) {
+        app().tell(&News::Chat(self.id.clone(), news));
+    }
+
+    pub(super) fn tell_followers(self, news: impl FnOnce() -> ChatNews) {
+        if self.run.followed.get() {
+            self.tell(news());
+        }
+    }
+
+    /// There is no time for a transaction when a page goes away, so whoever closes the run stores this.
+    pub(super) fn keep_partial_reply(self) {
+        if let Some(partial) = self.live.partial().filter(|_| self.run.runner.get_untracked() == Runner::ThisTab) {
+            Memo::AllTabs.set(&self.partial_key(), &partial);
+        }
+    }
+
+    fn partial_key(self) -> String {
+        format!("partial/{}", self.id)
+    }
+}

@@ -1,0 +1,70 @@
+//! What the user must be told: above the text box, and through screen readers.
+
+use agent::{Body, Ending};
+use gloo_timers::callback::Timeout;
+use leptos::prelude::*;
+
+use super::icon::Icon;
+use super::markdown::spoken;
+use super::turn::explanation;
+use super::widgets::IconButton;
+use crate::app::{Notice, app};
+use crate::chat::{Chat, Runner};
+
+/// By then it has been read out, and would only be a second copy in the page.
+const ANNOUNCEMENT_MS: u32 = 3000;
+
+#[component]
+pub fn Notices(chat: Chat) -> impl IntoView {
+    announce_runs(chat);
+    let unsaved = move |reason| {
+        view! {
+            <div class="note ask problem">
+                <p role="alert">"This chat is not saved. "{reason}</p>
+                <button on:click=move |_| app().attempt(app().export(Some(chat.id.clone())))>"Export"</button>
+            </div>
+        }
+    };
+    let notice = |notice| {
+        let (Notice::Problem(text) | Notice::Done(text)) = &notice;
+        let is_problem = matches!(notice, Notice::Problem(_));
+        view! {
+            <div class="note ask" class:problem=is_problem>
+                <p role=if is_problem { "alert" } else { "status" }>{text.clone()}</p>
+                <IconButton icon=Icon::Close label="Dismiss" on:click=|_| app().notice.set(None) />
+            </div>
+        }
+    };
+    view! { <div class="column notices">{move || chat.unsaved.get().map(unsaved)}{move || app().notice.get().map(notice)}</div> }
+}
+
+/// One notice when a run starts, and its answer once when it ends.
+fn announce_runs(chat: Chat) {
+    let is_running = Memo::new(move |_| chat.run.runner.get() != Runner::Nobody);
+    Effect::new(move |before: Option<Option<Timeout>>| {
+        let words = if is_running.get() { "Working on it.".into() } else { before.flatten().map(|_| outcome(chat))? };
+        app().announcement.set(words);
+        Some(Timeout::new(ANNOUNCEMENT_MS, || app().announcement.set(String::new())))
+    });
+}
+
+fn outcome(chat: Chat) -> String {
+    let log = chat.log.borrow();
+    match log.ending() {
+        Some(Ending::Done) => {
+            let last =
+                log.backwards().map(|(_, body)| body).find(|body| matches!(body, Body::Reply(_) | Body::User(_)));
+            spoken(
+                &last
+                    .filter(|body| body.reply().is_some())
+                    .into_iter()
+                    .flat_map(Body::texts)
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+            )
+        }
+        // These are alerts of their own.
+        None | Some(Ending::Failed(_) | Ending::KeyRejected(_) | Ending::Refused(_)) => String::new(),
+        Some(ending) => explanation(ending),
+    }
+}

@@ -1,0 +1,85 @@
+//! The model, the effort and the instructions of a chat. A change applies from the next message on.
+
+use leptos::html::Textarea;
+use leptos::prelude::*;
+
+use super::dialog::Dialog;
+use super::icon::Icon;
+use super::widgets::IconButton;
+use crate::app::app;
+use crate::chat::Chat;
+
+#[component]
+pub fn Pickers(chat: Chat) -> impl IntoView {
+    let editing = RwSignal::new(false);
+    let selects = move || {
+        let (settings, mut models, choices) = (app().settings.get()?, app().models.get(), chat.choices.get());
+        let model = choices.model(&settings, &models);
+        if !models.contains(&model) {
+            models.insert(0, model.clone());
+        }
+        Some((models, model, choices.effort.unwrap_or_default()))
+    };
+    let selects = Memo::new(move |_| selects());
+    let models = move || {
+        let (models, chosen, _) = selects.get()?;
+        Some(options(models.into_iter().map(|model| (model.id, model.name)).collect(), &chosen.id))
+    };
+    let efforts = move || {
+        let (_, model, chosen) = selects.get()?;
+        let levels = model.efforts.iter().map(|&level| (level.to_owned(), format!("Effort: {level}")));
+        Some(options([(String::new(), "Effort: auto".into())].into_iter().chain(levels).collect(), &chosen))
+    };
+    let picked = |event| Some(event_target_value(&event)).filter(|value| !value.is_empty());
+    let pick_model = move |event| {
+        let model = picked(event);
+        chat.pick(|choices| choices.model.clone_from(&model));
+    };
+    let pick_effort = move |event| {
+        let effort = picked(event);
+        chat.pick(|choices| choices.effort.clone_from(&effort));
+    };
+    view! {
+        <IconButton icon=Icon::Sliders label="Instructions" class:marked=move || chat.choices.read().instructions.is_some() on:click=move |_| editing.set(true) />
+        <div class="pickers">
+            <select aria-label="Model" hidden=move || selects.read().is_none() on:change=pick_model>{models}</select>
+            <select aria-label="Effort" hidden=move || selects.read().as_ref().is_none_or(|(_, model, _)| model.efforts.is_empty()) on:change=pick_effort>
+                {efforts}
+            </select>
+        </div>
+        {move || editing.get().then(|| view! { <Instructions chat editing /> })}
+    }
+}
+
+fn options(options: Vec<(String, String)>, chosen: &str) -> AnyView {
+    let option = |(value, label): (String, String)| view! { <option prop:selected=value == chosen value=value.clone()>{label}</option> };
+    options.into_iter().map(option).collect_view().into_any()
+}
+
+#[component]
+fn Instructions(chat: Chat, editing: RwSignal<bool>) -> impl IntoView {
+    let choices = chat.choices.get_untracked();
+    let usual = StoredValue::new(
+        app().settings.get_untracked().map(|settings| choices.agent(&settings).prompt.clone()).unwrap_or_default(),
+    );
+    let node = NodeRef::<Textarea>::new();
+    let save = move |_| {
+        let text = node.get_untracked().map(|node| node.value());
+        chat.choices.write().instructions = text.filter(|text| *text != usual.get_value());
+    };
+    let reset = move |_| node.get_untracked().iter().for_each(|node| node.set_value(&usual.get_value()));
+    view! {
+        <Dialog title="Instructions" wide=true on_close=move || editing.set(false)>
+            <form method="dialog" on:submit=save>
+                <label>
+                    "What the agent is told before this chat. A change applies from your next message."
+                    <textarea autofocus dir="auto" aria-label="Instructions" node_ref=node prop:value=choices.instructions.unwrap_or(usual.get_value()) />
+                </label>
+                <div class="actions">
+                    <button type="button" on:click=reset>"Reset"</button>
+                    <button class="primary">"Save"</button>
+                </div>
+            </form>
+        </Dialog>
+    }
+}

@@ -1,0 +1,162 @@
+//! The list of chats.
+
+use std::collections::BTreeMap;
+
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+use web_sys::{Blob, MouseEvent};
+
+use super::dialog::{Question, Questions};
+use super::icon::Icon;
+use super::widgets::{FileButton, IconButton};
+use crate::app::{App, app};
+use crate::browser::composed;
+use crate::store::chats::{self, Hit};
+
+const PAGE: usize = 100;
+const TYPING_PAUSE_MS: u32 = 120;
+
+#[derive(Clone, PartialEq)]
+struct Row {
+    id: String,
+    title: String,
+    hit: Option<Hit>,
+}
+
+#[component]
+pub fn NewChat() -> impl IntoView {
+    let begin = |_| {
+        app().go_to(None);
+        super::composer::focus();
+    };
+    view! { <button class="quiet" on:click=begin>{Icon::Plus.view()}<span class="wide-label">"New chat"</span></button> }
+}
+
+#[component]
+pub fn Sidebar(open: RwSignal<bool>) -> impl IntoView {
+    let (query, limit) = (RwSignal::new(String::new()), RwSignal::new(PAGE));
+    let (hits, searching) = search(query);
+    let rows = Memo::new(move |_| {
+        let (query, hits, records) = (query.read(), hits.read(), app().records.read());
+        let rows = records
+            .iter()
+            .filter(|record| record.title.to_lowercase().contains(&*query) || hits.contains_key(&record.id));
+        let row = |record: &chats::Record| Row {
+            id: record.id.clone(),
+            title: record.title.clone(),
+            hit: hits.get(&record.id).cloned(),
+        };
+        rows.take(limit.get() + 1).map(row).collect::<Vec<_>>()
+    });
+    let nothing = move || match (query.read().is_empty(), searching.get()) {
+        (true, _) => "Your chats are kept in this browser, and will be listed here.",
+        (false, true) => "Searching…",
+        (false, false) => "No chat matches.",
+    };
+    let import = move |files: Vec<(String, Blob)>| {
+        open.set(false);
+        files.into_iter().for_each(|(_, file)| app().attempt(app().import(file)));
+    };
+    view! {
+        <nav class="sidebar" class:open=open aria-label="Chats" on:keydown=move |event| if event.key() == "Escape" { open.set(false) }>
+            <div class="bar">
+                <span class="brand"><img src="icon.svg" alt="" />"intab"</span>
+                <IconButton icon=Icon::Close label="Close chats" class="narrow-only" on:click=move |_| open.set(false) />
+            </div>
+            <input
+                type="search" placeholder="Search chats" aria-label="Search chats"
+                on:input=move |event| query.set(composed(event_target_value(&event).trim()).to_lowercase())
+            />
+            <div class="scrolls">
+                <ul class="rows">
+                    <For
+                        each=move || rows.get().into_iter().take(limit.get())
+                        key=|row| (row.id.clone(), row.title.clone(), row.hit.as_ref().map(|hit| hit.snippet.clone()))
+                        children=move |row| view! { <ChatRow row open /> }
+                    />
+                </ul>
+                {move || rows.read().is_empty().then(|| view! { <p class="hint">{nothing}</p> })}
+                {move || (rows.read().len() > limit.get()).then(|| view! {
+                    <button class="quiet" on:click=move |_| *limit.write() += PAGE>"Show more"</button>
+                })}
+            </div>
+            {|| app().evictable.get().then(|| view! {
+                <p class="hint">"This browser refused persistent storage, and may clear your chats if space runs low. Export what you want to keep."</p>
+            })}
+            <div class="foot">
+                <button class="quiet" on:click=|_| app().attempt(app().export(None))>{Icon::Download.view()}"Export all"</button>
+                <FileButton icon=Icon::Upload label="Import" worded=true on_files=import />
+            </div>
+        </nav>
+        <div class="scrim" on:click=move |_| open.set(false) />
+    }
+}
+
+/// The chats in which the query was said, as they are found, and whether the search goes on.
+fn search(query: RwSignal<String>) -> (RwSignal<BTreeMap<String, Hit>>, RwSignal<bool>) {
+    let (hits, searching) = (RwSignal::new(BTreeMap::new()), RwSignal::new(false));
+    Effect::new(move || {
+        let wanted = query.get();
+        hits.set(BTreeMap::new());
+        searching.set(!wanted.is_empty());
+        if wanted.is_empty() {
+            return;
+        }
+        spawn_local(async move {
+            TimeoutFuture::new(TYPING_PAUSE_MS).await;
+            for record in app().records.get_untracked() {
+                let hit = chats::search(&record.id, &wanted).await;
+                if *query.read_untracked() != wanted {
+                    return;
+                }
+                if let Ok(Some(hit)) = hit {
+                    hits.write().insert(record.id, hit);
+                }
+            }
+            searching.set(false);
+        });
+    });
+    (hits, searching)
+}
+
+#[component]
+fn ChatRow(row: Row, open: RwSignal<bool>) -> impl IntoView {
+    let questions: Questions = expect_context();
+    let (id, title) = (StoredValue::new(row.id), StoredValue::new(row.title));
+    let found_at = row.hit.as_ref().map(|hit| hit.entry);
+    let visit = move |event: MouseEvent| {
+        // With a modifier, the browser opens another tab.
+        if !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
+            event.prevent_default();
+            open.set(false);
+            app().go_to(Some(&id.get_value())).wanted.set(found_at);
+        }
+    };
+    let rename = move |_| {
+        let question =
+            Question { title: "Rename chat", text: "Title".into(), field: Some(title.get_value()), action: "Save" };
+        let id = id.get_value();
+        questions.ask(question, move |title| app().attempt(app().rename_chat(id.clone(), title)));
+    };
+    let delete = move |_| {
+        let text = format!("“{}” will be gone for good. Its files stay in Files.", title.get_value());
+        let id = id.get_value();
+        let question = Question { title: "Delete this chat?", text, field: None, action: "Delete" };
+        questions.ask(question, move |_| app().attempt(app().delete_chat(id.clone())));
+    };
+    let is_current = move || app().current.get().is_some_and(|chat| chat.id == *id.read_value());
+    view! {
+        <li class:current=is_current>
+            <a href=App::address_of(&id.get_value()) aria-current=move || is_current().then_some("page") on:click=visit>
+                <span dir="auto">{title.get_value()}</span>
+                {row.hit.map(|hit| view! { <small dir="auto">{hit.snippet}</small> })}
+            </a>
+            <div class="row-actions">
+                <IconButton icon=Icon::Pencil label="Rename chat" on:click=rename />
+                <IconButton icon=Icon::Download label="Export chat" on:click=move |_| app().attempt(app().export(Some(id.get_value()))) />
+                <IconButton icon=Icon::Trash label="Delete chat" on:click=delete />
+            </div>
+        </li>
+    }
+}

@@ -1,0 +1,109 @@
+//! A tool call as one line that opens into its input and its result.
+
+use agent::{Body, EntryId, Log};
+use leptos::html::Pre;
+use leptos::prelude::*;
+use serde_json::Value;
+
+use super::block::{follow, preview};
+use crate::chat::{BlockId, Chat};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Writing,
+    Running,
+    /// The entry with its result, and whether that is an error.
+    Returned(EntryId, bool),
+    /// Its input never came whole, so it did not run.
+    Cut,
+    Interrupted,
+}
+
+impl Stage {
+    fn of(log: &Log, id: BlockId, entries: &[EntryId]) -> Self {
+        let Ok(position) = entries.binary_search(&id.entry) else { return Self::Writing };
+        for (later, entry) in
+            entries[position + 1..].iter().filter_map(|&later| Some((later, log.entries().get(later)?)))
+        {
+            match &entry.body {
+                Body::Result(result) if result.call == id.index => return Self::Returned(later, result.is_error),
+                Body::Result(_) => {}
+                _ => return if unfinished_input(log, id).is_some() { Self::Cut } else { Self::Interrupted },
+            }
+        }
+        Self::Running
+    }
+
+    /// Its class, and its word.
+    fn label(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Writing | Self::Running => ("busy", "Running"),
+            Self::Returned(_, false) => ("done", "Done"),
+            Self::Returned(_, true) => ("failed", "Failed"),
+            Self::Cut => ("skipped", "Cut off, not run"),
+            Self::Interrupted => ("skipped", "Interrupted"),
+        }
+    }
+}
+
+#[component]
+pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId>>) -> impl IntoView {
+    let stage = Memo::new(move |_| Stage::of(&chat.log.borrow(), id, &entries.read()));
+    let (opened, typed) = (RwSignal::new(false), preview(chat, id));
+    let summary = move || match stage.get() {
+        Stage::Writing => typed.get(),
+        _ => fields(&chat.log.borrow(), id)
+            .into_iter()
+            .next()
+            .map(|(_, value)| value.chars().take(200).collect())
+            .unwrap_or_default(),
+    };
+    let details = move || {
+        if stage.get() == Stage::Writing {
+            return view! { <Typing chat id /> }.into_any();
+        }
+        let log = chat.log.borrow();
+        let mut rows = fields(&log, id);
+        if let Stage::Returned(entry, is_error) = stage.get()
+            && let Some(Body::Result(result)) = log.entries().get(entry).map(|entry| &entry.body)
+        {
+            rows.push((if is_error { "error" } else { "result" }.into(), result.text.clone()));
+        }
+        let row = |(name, value)| view! { <dt>{name}</dt><dd><pre tabindex="0">{value}</pre></dd> };
+        view! { <dl>{rows.into_iter().map(row).collect_view()}</dl> }.into_any()
+    };
+    view! {
+        <details class=move || format!("card {}", stage.get().label().0) on:toggle=move |_| if !opened.get_untracked() { opened.set(true) }>
+            <summary><b>{name}</b><span dir="auto">{summary}</span><small>{move || stage.get().label().1}</small></summary>
+            {move || opened.get().then_some(details)}
+        </details>
+    }
+}
+
+/// The input as it streams.
+#[component]
+fn Typing(chat: Chat, id: BlockId) -> impl IntoView {
+    let node = NodeRef::<Pre>::new();
+    follow(chat, id, move |text, _| node.get_untracked().iter().for_each(|node| drop(node.append_with_str_1(text))));
+    view! { <pre tabindex="0" node_ref=node /> }
+}
+
+fn unfinished_input(log: &Log, id: BlockId) -> Option<&str> {
+    let calls = &log.entries().get(id.entry)?.body.reply()?.message.unfinished;
+    Some(&calls.iter().find(|call| call.index == id.index)?.input)
+}
+
+/// The call's arguments, with text as it is and not as JSON.
+fn fields(log: &Log, id: BlockId) -> Vec<(String, String)> {
+    if let Some(input) = unfinished_input(log, id) {
+        return vec![("input".into(), input.into())];
+    }
+    let block = log.entries().get(id.entry).and_then(|entry| entry.body.reply()?.message.content.get(id.index));
+    let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    block
+        .and_then(|block| block["input"].as_object())
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.clone(), written(value)))
+        .collect()
+}

@@ -1,0 +1,223 @@
+//! The conversation: opened from its end, extended as the user scrolls up, and following a reply as it grows.
+
+use agent::{Body, EntryId, Log};
+use leptos::prelude::*;
+use leptos::{ev, html};
+use wasm_bindgen::prelude::*;
+use web_sys::ResizeObserver;
+
+use super::key_form::KeyForm;
+use super::turn::Turn;
+use crate::app::app;
+use crate::chat::{Chat, Runner};
+
+const TURNS_AT_ONCE: usize = 20;
+const NEAR_END_PX: i32 = 48;
+const NEAR_TOP_PX: i32 = 600;
+
+/// A user's message and the entries after it, up to the next one.
+#[derive(Clone, PartialEq)]
+pub struct TurnEntries {
+    pub prompt: EntryId,
+    pub rest: Vec<EntryId>,
+}
+
+/// The turns of the current branch, the newest first.
+fn turns_backwards(log: &Log) -> impl Iterator<Item = TurnEntries> {
+    let mut rest = Vec::new();
+    log.backwards().filter_map(move |(id, body)| {
+        if let Body::User(_) = body {
+            return Some(TurnEntries { prompt: id, rest: rest.drain(..).rev().collect() });
+        }
+        rest.push(id);
+        None
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Scroll {
+    node: NodeRef<html::Div>,
+    following: RwSignal<bool>,
+    last_top: StoredValue<i32>,
+    /// The distance from the end to keep while older turns are put in above.
+    anchor: StoredValue<Option<i32>>,
+}
+
+impl Scroll {
+    fn scrolled(self) {
+        let Some(node) = self.node.get_untracked() else { return };
+        let top = node.scroll_top();
+        let from_end = node.scroll_height() - node.client_height() - top;
+        let went_up = top < std::mem::replace(&mut *self.last_top.write_value(), top);
+        let following = if went_up { from_end <= 2 } else { self.following.get_untracked() || from_end <= NEAR_END_PX };
+        if following != self.following.get_untracked() {
+            self.following.set(following);
+        }
+    }
+
+    /// Runs after layout and before paint, so it forces no layout and shows no jump.
+    fn resized(self) {
+        let Some(node) = self.node.try_get_untracked().flatten() else { return };
+        if let Some(from_end) = self.anchor.write_value().take() {
+            node.set_scroll_top(node.scroll_height() - from_end);
+        } else if self.following.get_untracked() {
+            node.set_scroll_top(node.scroll_height());
+        }
+        self.last_top.set_value(node.scroll_top());
+    }
+
+    fn watch(self, content: NodeRef<html::Div>) {
+        Effect::new(move |_| {
+            let on_resize = Closure::<dyn Fn()>::new(move || self.resized());
+            let observer = ResizeObserver::new(on_resize.as_ref().unchecked_ref()).ok()?;
+            [self.node.get()?, content.get()?].iter().for_each(|node| observer.observe(node));
+            let held = send_wrapper::SendWrapper::new((observer, on_resize));
+            on_cleanup(move || held.0.disconnect());
+            Some(())
+        });
+    }
+}
+
+#[component]
+pub fn Transcript(chat: Chat) -> impl IntoView {
+    let scroll = Scroll {
+        node: NodeRef::new(),
+        following: RwSignal::new(true),
+        last_top: StoredValue::new(0),
+        anchor: StoredValue::new(None),
+    };
+    let content = NodeRef::new();
+    scroll.watch(content);
+
+    // The newest turns are mounted, and all from this entry on.
+    let mounted_from = RwSignal::new(EntryId::MAX);
+    let turns = Memo::new(move |_| {
+        let wanted = |(count, turn): &(usize, TurnEntries)| *count < TURNS_AT_ONCE || turn.prompt >= mounted_from.get();
+        let mut turns: Vec<_> =
+            chat.read(|log| turns_backwards(log).enumerate().take_while(wanted).map(|(_, turn)| turn).collect());
+        turns.reverse();
+        turns
+    });
+    let first = Memo::new(move |_| turns.read().first().map(|turn| turn.prompt));
+    let has_earlier = Memo::new(move |_| {
+        first
+            .get()
+            .is_some_and(|first| chat.read(|log| log.entries().get(first).is_some_and(|entry| entry.parent.is_some())))
+    });
+    let mount_earlier = move |count: usize| {
+        let Some(node) = scroll.node.get_untracked().filter(|_| has_earlier.get_untracked()) else { return };
+        let total = turns.read_untracked().len().saturating_add(count);
+        scroll.anchor.set_value(Some(node.scroll_height() - node.scroll_top()));
+        mounted_from.set(turns_backwards(&chat.log.borrow()).take(total).last().map_or(0, |turn| turn.prompt));
+    };
+
+    // What the user is reading must not be unmounted; once they are back at the end of a new run, it may be.
+    Effect::new(move || {
+        if let Some(first) = first.get_untracked().filter(|_| !scroll.following.get()) {
+            mounted_from.set(first);
+        }
+        scroll.following.track();
+    });
+    Effect::new(move || {
+        if chat.run.runner.get() == Runner::ThisTab {
+            scroll.following.set(true);
+            mounted_from.set(EntryId::MAX);
+        }
+    });
+    // The browser can find only what is mounted.
+    let find = window_event_listener(ev::keydown, move |event| {
+        if ((event.ctrl_key() || event.meta_key()) && event.code() == "KeyF") || event.key() == "F3" {
+            mount_earlier(usize::MAX);
+        }
+    });
+    on_cleanup(move || find.remove());
+    reveal_search_hits(chat, scroll, mounted_from);
+
+    let scrolled = move |_| {
+        scroll.scrolled();
+        if !scroll.following.get_untracked()
+            && scroll.last_top.get_value() < NEAR_TOP_PX
+            && scroll.anchor.get_value().is_none()
+        {
+            mount_earlier(TURNS_AT_ONCE);
+        }
+    };
+    let prompts = move || turns.read().iter().map(|turn| turn.prompt).collect::<Vec<_>>();
+    let is_empty =
+        Memo::new(move |_| first.get().is_none() && !chat.loading.get() && chat.run.runner.get() == Runner::Nobody);
+    view! {
+        <div class="transcript" node_ref=scroll.node on:scroll=scrolled>
+            <div class="column" node_ref=content>
+                {move || is_empty.get().then(|| view! { <Welcome chat /> })}
+                {move || has_earlier.get().then(|| view! {
+                    <button class="quiet earlier" on:click=move |_| mount_earlier(TURNS_AT_ONCE)>"Show earlier messages"</button>
+                })}
+                // A log would announce every word. Each finished reply is announced once, elsewhere.
+                <div role="log" aria-label="Conversation" aria-live="off">
+                    <For each=prompts key=|prompt| *prompt let:prompt>
+                        <Turn chat prompt turns />
+                    </For>
+                </div>
+            </div>
+        </div>
+    }
+}
+
+fn reveal_search_hits(chat: Chat, scroll: Scroll, mounted_from: RwSignal<EntryId>) {
+    Effect::new(move |_| {
+        let entry = chat.wanted.get().filter(|_| !chat.loading.get())?;
+        let holds = |turn: &TurnEntries| turn.prompt == entry || turn.rest.contains(&entry);
+        let Some(turn) = chat.read(|log| turns_backwards(log).find(holds)) else {
+            // It is on another branch. This runs again once that one is shown.
+            if entry < chat.log.borrow().entries().len() {
+                chat.switch_to(entry);
+            }
+            return None;
+        };
+        chat.wanted.set(None);
+        scroll.following.set(false);
+        request_animation_frame(move || {
+            mounted_from.try_update(|from| *from = turn.prompt.min(*from));
+            request_animation_frame(move || {
+                document()
+                    .get_element_by_id(&format!("turn-{}", turn.prompt))
+                    .iter()
+                    .for_each(|turn| turn.scroll_into_view());
+            });
+        });
+        Some(())
+    });
+}
+
+#[component]
+fn Welcome(chat: Chat) -> impl IntoView {
+    let needs_key = Memo::new(|_| app().settings.read().as_ref().is_some_and(|settings| !settings.has_key));
+    let greeting = move || {
+        let (title, text) = if chat.is_new.get() {
+            (
+                "What can I help with?",
+                "Ask anything, or drop in a photo, a PDF or a text file. Your chats and files are kept in this browser.",
+            )
+        } else {
+            (
+                "This chat is not here",
+                "It was deleted, or it is in another browser. Export it there, and import it here.",
+            )
+        };
+        view! { <h2>{title}</h2><p>{text}</p> }
+    };
+    let key_request = || {
+        view! {
+            <h2>"Add your Claude API key"</h2>
+            <p>"The agent runs in this tab. Your key stays with the intab server, in a file that only you can read, and is never sent back to a browser."</p>
+            <KeyForm on_accepted=|| () />
+            <p>"No key? Stop the server and run "<code>"make local"</code>" to try intab on a small model on your own machine."</p>
+        }
+    };
+    view! {
+        <div class="welcome">
+            <img src="icon.svg" alt="" />
+            {move || if needs_key.get() { key_request().into_any() } else { greeting().into_any() }}
+        </div>
+    }
+}

@@ -1,0 +1,197 @@
+//! A user's message, and all that came of it.
+
+use agent::{Body, Ending, EntryId, Log, Repair, Start};
+use claude::{block_str, block_type};
+use leptos::prelude::*;
+
+use super::block::{Block, Kind};
+use super::icon::Icon;
+use super::key_form::KeyForm;
+use super::prompt::Prompt;
+use super::transcript::TurnEntries;
+use super::usage::{Spent, dollars};
+use super::widgets::IconButton;
+use crate::browser::copy;
+use crate::chat::{BlockId, Chat, Runner};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Item {
+    Block(BlockId, Kind),
+    Note(EntryId, String),
+    End(EntryId),
+}
+
+#[component]
+pub fn Turn(chat: Chat, prompt: EntryId, turns: Memo<Vec<TurnEntries>>) -> impl IntoView {
+    let entries = Memo::new(move |_| {
+        let turns = turns.read();
+        turns.binary_search_by_key(&prompt, |turn| turn.prompt).map(|at| turns[at].rest.clone()).unwrap_or_default()
+    });
+    let is_last = Memo::new(move |_| turns.read().last().is_some_and(|turn| turn.prompt == prompt));
+    let is_running = Memo::new(move |_| is_last.get() && chat.run.runner.get() != Runner::Nobody);
+    let items = Memo::new(move |_| {
+        let (log, entries) = (chat.log.borrow(), entries.read());
+        let mut items: Vec<_> = entries.iter().flat_map(|&id| stored_items(&log, id)).collect();
+        if is_running.get() {
+            items.extend(live_items(chat, &log, entries.last().copied().unwrap_or(prompt)));
+        }
+        items
+    });
+    let item = move |item| match item {
+        Item::Block(id, kind) => view! { <Block chat id kind entries /> }.into_any(),
+        Item::Note(_, text) => view! { <p class="note">{text}</p> }.into_any(),
+        Item::End(id) => {
+            let is_latest =
+                Memo::new(move |_| is_last.get() && !is_running.get() && entries.read().last() == Some(&id));
+            view! { <End chat id is_latest /> }.into_any()
+        }
+    };
+    view! {
+        <section class="turn" id=format!("turn-{prompt}")>
+            <Prompt chat id=prompt />
+            <div class="answer">
+                <span class="unseen">"Agent:"</span>
+                <For each=move || items.get() key=Item::clone children=item />
+                {move || if is_running.get() { view! { <Working chat /> }.into_any() } else { footer(chat, prompt, &entries.read(), is_last) }}
+            </div>
+        </section>
+    }
+}
+
+fn stored_items(log: &Log, entry: EntryId) -> Vec<Item> {
+    let note = |text| vec![Item::Note(entry, text)];
+    match log.entries().get(entry).map(|entry| &entry.body) {
+        Some(Body::Reply(reply)) if !reply.discarded => {
+            let kinds = reply.message.content.iter().map(|block| Kind::of(block_type(block), block_str(block, "name")));
+            blocks(entry, kinds)
+        }
+        Some(Body::Repair(Repair::Media { parts, reason })) => {
+            let path = |&(entry, part): &(EntryId, usize)| log.entries().get(entry)?.body.parts().get(part)?.path();
+            let names: Vec<_> = parts.iter().filter_map(path).collect();
+            let names = if names.len() > 5 { format!("{} older attachments", names.len()) } else { names.join(", ") };
+            note(format!("The chat goes on without {names}. {reason}"))
+        }
+        Some(Body::Repair(Repair::Entries { entries, reason })) => {
+            note(format!("The model no longer sees {} of the earlier messages. {reason}", entries.len()))
+        }
+        Some(Body::End(ending)) if *ending != Ending::Done => vec![Item::End(entry)],
+        _ => Vec::new(),
+    }
+}
+
+fn live_items(chat: Chat, log: &Log, last_shown: EntryId) -> Vec<Item> {
+    chat.live.shape.track();
+    // A reply that is being stored is in the log, but not yet among the turn's entries.
+    match chat.live.entry.get().filter(|&entry| entry > last_shown) {
+        Some(entry) if entry < log.entries().len() => stored_items(log, entry),
+        Some(entry) => blocks(entry, chat.live.blocks.borrow().iter().map(|block| Kind::of(&block.kind, &block.name))),
+        None => Vec::new(),
+    }
+}
+
+fn blocks(entry: EntryId, kinds: impl Iterator<Item = Option<Kind>>) -> Vec<Item> {
+    kinds.enumerate().filter_map(|(index, kind)| Some(Item::Block(BlockId { entry, index }, kind?))).collect()
+}
+
+#[component]
+fn Working(chat: Chat) -> impl IntoView {
+    move || {
+        if let Some(question) = chat.run.question.get() {
+            let answer = move |allowed| {
+                chat.answer(allowed);
+                super::composer::focus();
+            };
+            return view! {
+                <div class="note ask">
+                    <p role="status">{question}</p>
+                    <button on:click=move |_| answer(false)>"Deny"</button>
+                    <button class="primary" on:click=move |_| answer(true)>"Allow"</button>
+                </div>
+            }
+            .into_any();
+        }
+        let Some((at, reason)) = chat.live.retrying.get() else { return view! { <div class="working" /> }.into_any() };
+        let now = RwSignal::new(crate::browser::clock::now());
+        let ticking = set_interval_with_handle(
+            move || now.set(crate::browser::clock::now()),
+            std::time::Duration::from_millis(250),
+        );
+        on_cleanup({
+            let ticking = ticking.ok();
+            move || ticking.iter().for_each(|handle| handle.clear())
+        });
+        let countdown = move || format!("Retrying in {} s", at.saturating_sub(now.get()).div_ceil(1000));
+        view! { <div class="note ask"><p>{reason}</p><b role="timer">{countdown}</b></div> }.into_any()
+    }
+}
+
+/// Why a run ended before its time and, on the latest one, the way on.
+#[component]
+fn End(chat: Chat, id: EntryId, is_latest: Memo<bool>) -> impl IntoView {
+    let Some(Body::End(ending)) = chat.log.borrow().entries().get(id).map(|entry| entry.body.clone()) else {
+        return None;
+    };
+    let is_failure = matches!(ending, Ending::Failed(_) | Ending::KeyRejected(_) | Ending::Refused(_));
+    let (needs_key, can_continue) =
+        (matches!(ending, Ending::KeyRejected(_)), !is_failure && ending != Ending::Stopped);
+    let resume = move || {
+        chat.start(Start::Resume);
+        super::composer::focus();
+    };
+    let text = explanation(&ending);
+    Some(move || {
+        let is_latest = is_latest.get();
+        view! {
+            <div class="note ask" class:problem=is_failure && is_latest>
+                <p role=(is_failure && is_latest).then_some("alert")>{text.clone()}</p>
+                {(can_continue && is_latest).then(|| view! { <button class="primary" on:click=move |_| resume()>"Continue"</button> })}
+            </div>
+            {(needs_key && is_latest).then(|| view! { <KeyForm on_accepted=resume /> })}
+        }
+    })
+}
+
+pub fn explanation(ending: &Ending) -> String {
+    match ending {
+        Ending::Done => String::new(),
+        Ending::Stopped => "Stopped.".into(),
+        Ending::Interrupted => "Interrupted: the page was closed or reloaded.".into(),
+        Ending::StepLimit(steps) => format!("Paused at the limit of {steps} steps for one run."),
+        Ending::CostLimit(usd) => format!("Paused at the limit of {} for one run.", dollars(*usd)),
+        Ending::Truncated => "The reply was cut off at its length limit (max_tokens).".into(),
+        Ending::ContextFull => "The reply was cut off, as the model's context is full.".into(),
+        Ending::Refused(why) => {
+            let why = why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+            format!(
+                "The model refused to answer{why}. It will not see this message again. Reword it, or try another model."
+            )
+        }
+        Ending::KeyRejected(message) | Ending::Failed(message) => message.clone(),
+    }
+}
+
+fn footer(chat: Chat, prompt: EntryId, entries: &[EntryId], is_last: Memo<bool>) -> AnyView {
+    let log = chat.log.borrow();
+    let bodies = || entries.iter().filter_map(|&id| Some(&log.entries().get(id)?.body));
+    let spent = Spent::on(bodies());
+    let said = bodies().flat_map(Body::texts).collect::<Vec<_>>().join("\n\n");
+    let retry = move |_| {
+        let log = chat.log.borrow();
+        // After a failure the tools that already ran must not run again.
+        let failed = matches!(log.ending(), Some(Ending::Failed(_) | Ending::KeyRejected(_)));
+        chat.start(if failed {
+            Start::Resume
+        } else {
+            Start::Replace(prompt, log.entries()[prompt].body.parts().to_vec())
+        });
+        super::composer::focus();
+    };
+    view! {
+        <div class="tools">
+            {(!said.is_empty()).then(|| view! { <IconButton icon=Icon::Copy label="Copy reply" on:click=move |_| copy(&said) /> })}
+            {move || is_last.get().then(|| view! { <button class="quiet" on:click=retry>{Icon::Retry.view()}"Retry"</button> })}
+            <span class="spent">{spent.in_detail()}</span>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,3 @@
+import start from './intab-web.js';
+
+await start();

@@ -1,0 +1,17 @@
+// The worker's entry. It loads the WebAssembly module, and lends it the highlighter.
+import start, { answer } from './worker.js';
+
+const started = start();
+
+/** @type {(code: string, language: string) => Promise<string | undefined>} */
+async function highlight(code, language) {
+  const { default: highlighter } = await import('./highlight.min.js');
+  return highlighter.getLanguage(language) && highlighter.highlight(code, { language }).value;
+}
+
+Object.assign(globalThis, { highlight });
+
+addEventListener('message', (/** @type {MessageEvent<[number, string, Blob?]>} */ { data: [id, job, blob] }) => {
+  // Reporting a failure is what tells the app to fail its jobs and start another worker.
+  started.then(() => answer(job, blob)).then((result) => postMessage([id, ...result]), reportError);
+});

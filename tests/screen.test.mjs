@@ -1,0 +1,142 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import axe from 'axe-core';
+import { PHONE, journey } from './support/app.mjs';
+import { archive, noisePng, times } from './support/fixtures.mjs';
+import { listen, until } from './support/server.mjs';
+
+const code = (n) => `\`\`\`python\n${times(8, (line) => `value_${n}_${line} = "text"  # note`).join('\n')}\n\`\`\``;
+const scroller = (app) => app.page.locator('.transcript');
+const fromEnd = (app) => scroller(app).evaluate((node) => node.scrollHeight - node.clientHeight - node.scrollTop);
+
+journey('Enter during a composition sends nothing twice and leaves nothing behind', async (app) => {
+  const cdp = await app.page.context().newCDPSession(app.page);
+  const enter = (windowsVirtualKeyCode) => cdp.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key: 'Enter', windowsVirtualKeyCode });
+  await app.box.fill('고맙습니');
+  await cdp.send('Input.imeSetComposition', { text: '다', selectionStart: 1, selectionEnd: 1 });
+  await enter(229);
+  await cdp.send('Input.insertText', { text: '다' });
+  // This is Safari's order: the composition has ended, and its Enter comes after.
+  await enter(229);
+  assert.equal(await app.box.inputValue(), '고맙습니다');
+  await app.runs(() => enter(13));
+  assert.deepEqual([app.api.requests.length, app.blocks('text')[0].text, await app.box.inputValue()], [1, '고맙습니다', '']);
+});
+
+journey('Markdown, code and math, with the heavy parts loaded late', { context: { permissions: ['clipboard-read', 'clipboard-write'] } }, async (app) => {
+  const loaded = [];
+  app.page.context().on('request', (request) => loaded.push(request.url()));
+  const lines = ['**締切（金曜）**です', '**结论：**可以', '**30%(세전)**입니다', '3~5日、10~20個 for $5-$10, <b>2*3*4</b>'];
+  await app.ask('go', { text: lines.join('\n\n'), deltaChars: 1, delayMs: 2 });
+  assert.deepEqual(await app.log.locator('strong').allTextContents(), ['締切（金曜）', '结论：', '30%(세전)']);
+  assert.deepEqual(await app.log.locator('.markdown p').allTextContents(), lines.map((line) => line.replaceAll('**', '')));
+  assert.doesNotMatch(loaded.join(), /worker|highlight/);
+
+  const text = '| a | b |\n|---|--:|\n| 1 | 2 |\n\n```js\nconst a = "<b>" && 1;\n```\n\n$x<y$\n\n$$\n\\begin{aligned}a&=\\frac12\\\\b&=2\\end{aligned}\n$$';
+  await app.ask('more', { text, deltaChars: 2, delayMs: 5 });
+  await app.log.locator('.hljs-keyword').waitFor();
+  await app.log.locator('math mfrac').waitFor();
+  assert.deepEqual(await app.log.getByRole('cell').allTextContents(), ['1', '2']);
+  await app.click('Copy');
+  assert.equal(await app.page.evaluate(() => navigator.clipboard.readText()), 'const a = "<b>" && 1;');
+});
+
+journey('the view holds still when scrolled up, and a selection stays', async (app) => {
+  app.api.script({ text: `${times(30, (n) => `Paragraph number ${n}.\n\n${code(n)}`).join('\n\n')}\n\nThe end.`, deltaChars: 12, delayMs: 8 });
+  await app.send('go');
+  await app.sees('Paragraph number 6.');
+  await app.log.getByText('Paragraph number 5.').evaluate((node) => getSelection().selectAllChildren(node));
+  await scroller(app).evaluate((node) => (node.scrollTop -= 200));
+  const position = () => app.log.getByText('Paragraph number 5.').boundingBox();
+  const held = await position();
+  await app.sees('Paragraph number 14.');
+  assert.deepEqual(await position(), held);
+  await scroller(app).evaluate((node) => (node.scrollTop = node.scrollHeight));
+  await app.rests();
+  await until(async () => (await fromEnd(app)) < 2);
+  assert.equal(await app.page.evaluate(() => getSelection().toString().trim()), 'Paragraph number 5.');
+});
+
+journey('a long chat opens from its end, and stays usable', async (app) => {
+  await app.choose('Import', { 'long.json': archive([times(250, (n) => [`question ${n}?`, `answer ${n}.\n\n${code(n)}`])]) });
+  await app.sees('answer 249.');
+  const mounted = () => app.button('Edit').count();
+  assert.equal(await mounted(), 20);
+
+  app.api.script({ text: 'word '.repeat(400), delayMs: 10, hangAfter: 120 });
+  await app.send('go');
+  await app.box.pressSequentially('typed during the stream');
+  await app.box.evaluate((box) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/plain', 'a pasted line\n'.repeat(20_000));
+    box.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+  });
+  await app.sees('20000 lines', app.page);
+  assert.deepEqual([await app.box.inputValue(), app.sent.messages.length], ['typed during the stream', 501]);
+  await app.click('Stop');
+  await app.rests();
+
+  await scroller(app).evaluate((node) => (node.scrollTop = 0));
+  await until(async () => (await mounted()) === 40);
+  await until(async () => Math.abs((await app.log.getByText('question 231?').boundingBox()).y - 110) < 70, 'the same turn on top');
+  await app.page.getByRole('searchbox').fill('ANSWER 100.');
+  await app.chats.getByText('answer 100.').click();
+  await until(async () => Math.abs((await app.log.getByText('question 100?').boundingBox()).y) < 120, 'the hit on top');
+  await app.page.keyboard.press('Control+f');
+  await until(async () => (await app.log.locator('.turn').count()) === 251);
+});
+
+journey('a reply loads no address', async (app, t) => {
+  const hits = [];
+  const logger = await listen(t, (request, response) => response.end(String(hits.push(request.url))));
+  const text = `![a](${logger}/a?d=canary)\n\n![b][r]\n\n[r]: ${logger}/b?d=canary\n\n<img src="${logger}/c?d=canary">`;
+  await app.ask('go', { text, deltaChars: 5, delayMs: 5 });
+  await app.page.reload({ waitUntil: 'networkidle' });
+  for (const name of 'abc') await app.sees(`${logger}/${name}?d=canary`);
+  assert.deepEqual([hits, await app.log.locator('img').count()], [[], 0]);
+});
+
+journey('a screen reader hears one notice, then the reply once', async (app) => {
+  await app.page.evaluate(() => {
+    globalThis.heard = [];
+    const region = (node) => (node.parentElement && !node.closest ? node.parentElement : node).closest?.('[aria-live], [role=log], [role=status], [role=alert]');
+    new MutationObserver((records) => {
+      const live = new Set(records.map(({ target }) => region(target)).filter((node) => node && node.ariaLive !== 'off'));
+      heard.push(...[...live].map((node) => node.textContent).filter(Boolean));
+    }).observe(document.body, { subtree: true, childList: true, characterData: true });
+  });
+  const text = times(200, (n) => `word${n}`).join(' ');
+  await app.ask('go', { text, delayMs: 5 });
+  await sleep(200);
+  assert.deepEqual(await app.page.evaluate(() => heard), ['Working on it.', text]);
+  assert.ok(await app.box.evaluate((box) => box === document.activeElement));
+});
+
+journey('on a phone with its keyboard up, the input and the newest message are in sight', { context: PHONE }, async (app) => {
+  await app.ask('go', { text: `${code(1)}\n\n${'long '.repeat(200)}\n\nThe newest line.` });
+  await app.page.setViewportSize({ width: 375, height: 360 });
+  await app.box.fill('one\ntwo\nthree\nfour');
+  await until(async () => (await fromEnd(app)) < 2);
+  const [box, line, view] = await Promise.all([app.box, app.log.getByText('The newest line.'), scroller(app)].map((one) => one.boundingBox()));
+  assert.ok(box.height > 90 && box.y + box.height <= 360 && line.y >= view.y && line.y + line.height <= view.y + view.height);
+  assert.equal(await app.page.evaluate(() => document.documentElement.scrollWidth), 375);
+});
+
+for (const [name, context] of Object.entries({ 'light desktop': {}, 'dark phone': { ...PHONE, colorScheme: 'dark' } })) {
+  journey(`axe finds nothing: ${name}`, { context }, async (app) => {
+    const check = async () => {
+      const { violations } = await app.page.evaluate(`${axe.source}; axe.run()`);
+      assert.deepEqual(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), []);
+    };
+    await check();
+    await app.attach({ 'a.png': noisePng(9), 'a.txt': 'text' });
+    await app.ask('go', { calls: [['calculate', { expression: '1/0' }]] }, { text: `## Title\n\n|a|\n|-|\n|1|\n\n${code(1)}` });
+    await app.log.getByText('calculate').click();
+    await app.ask('fail', { status: 400 });
+    for (const button of ['Attach', 'Send', 'New chat']) assert.equal(await app.page.getByRole('button', { name: button }).count(), 1);
+    await check();
+    await app.click('Files');
+    await app.sees('Created a.txt', app.page);
+    await check();
+  });
+}

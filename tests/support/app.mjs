@@ -1,0 +1,133 @@
+// The app in a real Chromium, as a user works it.
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { after, test } from 'node:test';
+import { chromium } from 'playwright-core';
+import { WAIT_MS, serve, until } from './server.mjs';
+
+const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'chromium')).find(existsSync);
+export const LAUNCH = {
+  executablePath: process.env.CHROMIUM ?? onPath,
+  chromiumSandbox: process.getuid?.() !== 0,
+  args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost'],
+};
+export const PHONE = { viewport: { width: 375, height: 667 }, hasTouch: true, isMobile: true };
+
+let launched;
+const browser = () => (launched ??= chromium.launch(LAUNCH));
+after(async () => (await launched)?.close());
+
+export class App {
+  /** Uncaught errors, panics and breaches of the content security policy. */
+  errors = [];
+
+  constructor(page, server) {
+    Object.assign(this, { page, server, api: server.api });
+    this.box = page.getByRole('textbox', { name: 'Message', exact: true });
+    this.log = page.getByRole('log');
+    this.alert = page.getByRole('alert');
+    this.dialog = page.getByRole('dialog');
+    this.chats = page.getByRole('navigation').getByRole('link');
+    page.setDefaultTimeout(WAIT_MS);
+    page.on('pageerror', (error) => this.errors.push(error.stack));
+    page.on('console', (message) => /Content Security Policy/.test(message.text()) && this.errors.push(message.text()));
+  }
+
+  button(name, within = this.page) {
+    return within.getByRole('button', { name, exact: true });
+  }
+
+  click(name, within) {
+    return this.button(name, within).last().click();
+  }
+
+  sees(text, within = this.log) {
+    return within.getByText(text).first().waitFor();
+  }
+
+  async send(text) {
+    await this.box.fill(text);
+    await this.box.press('Enter');
+  }
+
+  /** Waits until no run is under way. */
+  async rests() {
+    await this.button('Retry').waitFor();
+  }
+
+  /** Does something that starts a run, scripts the replies, and waits for the end of it. */
+  async runs(start, ...replies) {
+    const before = this.api.requests.length;
+    this.api.script(...replies);
+    await start();
+    await until(() => this.api.requests.length >= before + Math.max(1, replies.length), 'the scripted requests');
+    await this.rests();
+  }
+
+  ask(text, ...replies) {
+    return this.runs(() => this.send(text), ...replies);
+  }
+
+  /** Has the model call one tool, and returns the result that it is sent. */
+  async call(name, input) {
+    await this.ask(`use ${name}`, { calls: [[name, input]] }, { text: 'Done.' });
+    return this.blocks('tool_result').at(-1).content;
+  }
+
+  /** The whole conversation of the last request. */
+  get sent() {
+    return this.api.requests.at(-1).body;
+  }
+
+  blocks(type) {
+    return this.sent.messages.flatMap((message) => message.content).filter((block) => block.type === type);
+  }
+
+  async choose(button, files) {
+    const [chooser] = await Promise.all([this.page.waitForEvent('filechooser'), this.click(button)]);
+    await chooser.setFiles(Object.entries(files).map(([name, bytes]) => ({ name, mimeType: '', buffer: Buffer.from(bytes) })));
+  }
+
+  async attach(files) {
+    await this.choose('Attach', files);
+    await this.page.getByText('Preparing…').last().waitFor({ state: 'detached' });
+  }
+
+  async download(button) {
+    const [download] = await Promise.all([this.page.waitForEvent('download'), this.click(button)]);
+    return readFileSync(await download.path());
+  }
+
+  /** Another tab of the same browser, at this one's address. */
+  async secondTab() {
+    const tab = new App(await this.page.context().newPage(), this.server);
+    tab.errors = this.errors;
+    await tab.page.goto(this.page.url());
+    return tab;
+  }
+
+  /** A browser with nothing stored. */
+  static async open(t, server, { context: options, before, launch } = {}) {
+    const context = await (launch?.() ?? (await browser()).newContext(options));
+    t.after(() => context.close());
+    const app = new App(await context.newPage(), server);
+    await before?.(app);
+    await app.page.goto(server.url);
+    await app.box.waitFor();
+    return app;
+  }
+}
+
+/** A test that also fails on any error in the page, and on any request that the API would refuse. */
+export function journey(name, options, steps = options) {
+  test(name, { timeout: 180_000 }, async (t) => {
+    const app = await App.open(t, await serve(t, options), options);
+    try {
+      await steps(app, t);
+    } finally {
+      assert.deepEqual(app.errors, []);
+    }
+    assert.deepEqual(app.api.violations, []);
+  });
+}

@@ -1,0 +1,82 @@
+// Starts the binary against stand-ins of our own, in a folder of its own.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startApi } from '../strict-api/server.mjs';
+
+export const BINARY = process.env.INTAB_BINARY ?? resolve(import.meta.dirname, '../../target/debug/intab');
+/** How long to wait for anything. It is generous, as no test is about speed. */
+export const WAIT_MS = Number(process.env.WAIT_MS ?? 30_000);
+const CITIES = { 서울: ['서울', '대한민국', -3.5], Tokyo: ['Tokyo', 'Japan', 8.1], Seoul: ['Seoul', 'South Korea', -3.5] };
+
+/** Waits until `check` gives something true, and returns that. */
+export async function until(check, what = check.toString()) {
+  for (const end = Date.now() + WAIT_MS; Date.now() < end; ) {
+    const value = await check();
+    if (value) return value;
+    await sleep(20);
+  }
+  throw new Error(`Timed out waiting for: ${what}`);
+}
+
+/** Serves `handle` on loopback until the test ends, and returns its address. */
+export async function listen(t, handle) {
+  const server = createServer(handle).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Open-Meteo's two endpoints. A city's latitude stands in for its temperature, and "Slow" never answers. */
+function weather(request, response) {
+  const query = new URL(request.url, 'http://localhost').searchParams;
+  if (query.get('name') === 'Slow') return;
+  const [name, country, latitude] = CITIES[query.get('name')] ?? [];
+  const found = name ? { results: [{ name, country, latitude, longitude: 1 }] } : {};
+  const body = query.has('name') ? found : { current: { temperature_2m: Number(query.get('latitude')), weather_code: 2 } };
+  response.writeHead(200, { 'access-control-allow-origin': '*' }).end(JSON.stringify(body));
+}
+
+export function scratch(t) {
+  const folder = mkdtempSync(join(tmpdir(), 'intab-'));
+  t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+export async function serve(t, { config = '', env = {}, files = {}, args = [], threads = true } = {}) {
+  const [api, folder, meteo] = [await startApi({ threads }), scratch(t), await listen(t, weather)];
+  const write = (name, text) => writeFileSync(join(folder, name), text);
+  write('intab.toml', `${config}\n[weather]\nforecast_url = "${meteo}/forecast"\ngeocoding_url = "${meteo}/search"\n`);
+  for (const [name, text] of Object.entries(files)) write(name, text);
+  const options = { cwd: folder, env: { ANTHROPIC_BASE_URL: api.url, ANTHROPIC_API_KEY: api.key, ...env } };
+  let child;
+  const server = {
+    api,
+    folder,
+    output: '',
+    async start() {
+      const [port, seen] = [server.url ? new URL(server.url).port : '0', server.output.length];
+      child = spawn(BINARY, ['serve', '--port', port, '--data', 'data', ...args], options);
+      for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (server.output += text));
+      const started = () => server.output.slice(seen).match(/(http:\S+)\n.*token=(\w+)/);
+      [, server.url, server.token] = await until(() => started() || (child.exitCode && assertStarted(server.output)));
+    },
+    async kill(signal = 'SIGKILL') {
+      if (child.kill(signal)) await once(child, 'exit');
+    },
+    usage: () => execFileSync(BINARY, ['usage', '--data', 'data'], options).toString(),
+    /** The ledger's total spent and held dollars. */
+    money: () => server.usage().trim().split('$').slice(-2).map(Number),
+  };
+  t.after(() => server.kill().then(api.close));
+  await server.start();
+  return server;
+}
+
+function assertStarted(output) {
+  throw new Error(`intab did not start: ${output}`);
+}
