@@ -23,12 +23,12 @@ pub fn Pickers(chat: Chat) -> impl IntoView {
     let selects = Memo::new(move |_| selects());
     let models = move || {
         let (models, chosen, _) = selects.get()?;
-        Some(options(models.into_iter().map(|model| (model.id, model.name)).collect(), &chosen.id))
+        Some(options(models.into_iter().map(|model| (model.id, short_name(&model.name))).collect(), &chosen.id))
     };
     let efforts = move || {
         let (_, model, chosen) = selects.get()?;
-        let levels = model.efforts.iter().map(|&level| (level.to_owned(), format!("Effort: {level}")));
-        Some(options([(String::new(), "Effort: auto".into())].into_iter().chain(levels).collect(), &chosen))
+        let levels = model.efforts.iter().map(|&level| (level.to_owned(), format!("{level} effort")));
+        Some(options([(String::new(), "auto effort".into())].into_iter().chain(levels).collect(), &chosen))
     };
     let picked = |event| Some(event_target_value(&event)).filter(|value| !value.is_empty());
     let pick_model = move |event| {
@@ -49,6 +49,11 @@ pub fn Pickers(chat: Chat) -> impl IntoView {
         </div>
         {move || editing.get().then(|| view! { <Instructions chat editing /> })}
     }
+}
+
+/// A phone has no room for the family name.
+fn short_name(name: &str) -> String {
+    name.trim_start_matches("Claude ").trim_start_matches("claude-").to_owned()
 }
 
 fn options(options: Vec<(String, String)>, chosen: &str) -> AnyView {

@@ -173,7 +173,7 @@ impl<D: Driver> Run<'_, D> {
     /// uncached, and too small to hold even the system prompt and the tools.
     fn ignored_thread(&self, usage: Usage, held_tokens: u64) -> bool {
         let least = (self.setup.system.len() / 8 + self.setup.tools.len() * 40) as u64;
-        usage.cache_read == 0 && (1..least).contains(&usage.prompt()) && held_tokens >= 2 * least
+        usage.cache_read == 0 && (1..least).contains(&usage.prompt()) && held_tokens >= least
     }
 
     fn failure_of(&self, error: SendError) -> Failure {

@@ -101,7 +101,7 @@ fn whatever_happens_the_next_request_is_valid() {
             let mishap = rng.choice([Mishap::Stop, Mishap::Reload, Mishap::Types]).zip(Some(rng.u32(..45)));
             simulation.run_with(any_start(&mut rng, &simulation), mishap);
         }
-        simulation.script.replace(Box::new(script(json!([]))));
+        *simulation.script.get_mut() = Box::new(script(json!([])));
         assert_eq!(simulation.run(Start::Say(text("Still there?"))), Ending::Done, "seed {seed}");
         assert_eq!(api.json("GET /_violations", &Value::Null), json!([]), "seed {seed}");
         let ran = simulation.ran.borrow();
@@ -124,8 +124,9 @@ fn each_stop_reason_has_its_ending() {
         ("pause_turn", Ending::Done, 2),
         ("schema_enforcement_failed", Ending::Done, 2),
     ] {
-        let simulation =
+        let mut simulation =
             Simulation::new(&api, script(json!([{ "text": "a", "calls": [["act", { "a": 1 }]], "stop": stop }])));
+        simulation.setup.abilities.threads = false;
         assert_eq!(simulation.run(Start::Say(text("Go."))), ending);
         assert_eq!((simulation.sent.borrow().len(), simulation.ran.borrow().len()), (requests, 0), "{stop}");
     }
