@@ -41,6 +41,7 @@ journey('what the model cannot read is refused with advice', async (app) => {
     ['a.heic', HEIC, 'Export it as a JPEG'],
     ['a.png', HEIC, 'Export it as a JPEG'],
     ['cut.png', noisePng(50).subarray(0, 40), 'cannot open the picture'],
+    ['page.png', await drawn(app.page, 'image/png', 1080, 16_000), 'Crop it'],
     ['a.docx', 'PK\x03\x04\0\0', 'Save it as a PDF'],
     ['long.pdf', pdf(601), 'It has 601 pages'],
     ['locked.pdf', pdf(1, '/Encrypt 9 0 R'), 'encrypted'],
@@ -71,7 +72,7 @@ journey('pictures come by paste and by drop, and never overwrite each other', as
   await app.page.getByRole('img', { name: 'image (2).png' }).waitFor();
   await app.runs(() => app.click('Send'));
   assert.equal(images(app).length, 2);
-  assert.match(await app.call('list_files', {}), /^image \(2\).png .*\nimage.png .*\n$/);
+  assert.match(await app.call('list_files', {}), /^image \(2\).png .*\nimage.png .*\nunwanted.txt .*\n$/);
 });
 
 journey('every tool reads older encodings, and a download is the original', async (app) => {
@@ -110,6 +111,8 @@ journey('the Files panel changes files, and undoes any change', async (app) => {
   const editor = app.dialog.getByRole('textbox');
   assert.equal(await editor.inputValue(), '1\ntwo\n');
   await editor.fill('mine');
+  app.page.once('dialog', (question) => question.dismiss());
+  await editor.press('Escape');
   await app.click('Save');
 
   await app.choose('Upload', { 'b.md': 'other' });

@@ -14,7 +14,7 @@ use crate::app::app;
 use crate::browser::blob::Hashed;
 use crate::browser::memo::Memo;
 use crate::browser::worker;
-use crate::store::files::{self, File};
+use crate::store::files;
 use crate::store::{self, Error};
 
 #[derive(Default)]
@@ -32,15 +32,13 @@ pub struct Attachment {
     pub name: String,
     /// None while it is being prepared.
     pub part: Option<Part>,
-    /// The file that attaching it made.
-    created: Option<File>,
 }
 
 impl Draft {
     fn add(&self, name: String, part: Option<Part>) -> u32 {
         let id = self.last_id.get() + 1;
         self.last_id.set(id);
-        self.attachments.update(|attachments| attachments.push(Attachment { id, name, part, created: None }));
+        self.attachments.update(|attachments| attachments.push(Attachment { id, name, part }));
         id
     }
 
@@ -101,10 +99,10 @@ impl Chat {
             let mut problems = Vec::new();
             for (id, name, blob) in files {
                 match self.prepare(&name, &blob).await {
-                    Ok((part, created)) => self.draft.attachments.update(|attachments| {
+                    Ok(part) => self.draft.attachments.update(|attachments| {
                         if let Some(attachment) = attachments.iter_mut().find(|attachment| attachment.id == id) {
                             let name = part.path().unwrap_or_default().to_owned();
-                            *attachment = Attachment { id, name, part: Some(part), created };
+                            *attachment = Attachment { id, name, part: Some(part) };
                         }
                     }),
                     Err(error) => {
@@ -124,18 +122,16 @@ impl Chat {
     }
 
     /// Puts the original in the file store, and makes what the model gets.
-    async fn prepare(self, name: &str, original: &Blob) -> store::Result<(Part, Option<File>)> {
+    async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
         files::check_size(original)?;
         let (prepared, redrawn) = worker::run_on(Job::Prepare, Some(original)).await?;
         let keep_original = async || {
-            let (file, is_new) = files::add(files::stored_path(name)?, original).await?;
+            let path = files::add(files::stored_path(name)?, original).await?;
             app().files_changed();
-            store::Result::Ok((file.path.clone(), is_new.then_some(file)))
+            store::Result::Ok(path)
         };
         let (kind, media_type) = match prepared {
-            Prepared::Text(text) => {
-                return keep_original().await.map(|(path, created)| (tools::file_part(&path, &text), created));
-            }
+            Prepared::Text(text) => return Ok(tools::file_part(&keep_original().await?, &text)),
             Prepared::Pdf { pages } => (MediaKind::Pdf { pages }, "application/pdf".into()),
             Prepared::Image { width, height } => {
                 (MediaKind::Image { width, height }, redrawn.as_ref().map(Blob::type_).unwrap_or_default())
@@ -144,18 +140,15 @@ impl Chat {
         let content = Hashed::new(redrawn.as_ref().unwrap_or(original)).await?;
         let bytes = content.blob.size() as u64;
         self.draft.check_room(bytes, kind)?;
-        let (path, created) = keep_original().await?;
+        let path = keep_original().await?;
         let media = Media { path: path.to_string(), blob: content.hash.clone(), media_type, bytes, kind };
         self.blobs.borrow_mut().push(content);
-        Ok((Part::Media(media), created))
+        Ok(Part::Media(media))
     }
 
-    /// Takes an attachment off, and out of the file store if it was put there for this.
+    /// Its original stays in the file store, where another chat may be using it.
     pub fn detach(self, id: u32) {
-        let removed = self.draft.attachments.write().extract_if(.., |attachment| attachment.id == id).next();
-        if let Some(file) = removed.and_then(|attachment| attachment.created) {
-            app().attempt(async { files::erase(file).await.map(|()| app().files_changed()) });
-        }
+        self.draft.attachments.write().retain(|attachment| attachment.id != id);
     }
 
     fn draft_key(self) -> String {

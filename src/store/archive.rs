@@ -120,20 +120,21 @@ pub async fn import(file: &Blob) -> Result<Imported> {
         let content = Hashed::new(&blob::from_base64(&text).ok_or(NOT_AN_EXPORT)?).await?;
         blobs.push(Some(content).filter(|content| content.hash == hash).ok_or(NOT_AN_EXPORT)?);
     }
+    let stored: BTreeSet<_> = chats::list().await?.into_iter().map(|record| record.id).collect();
     let mut chats = Vec::new();
     for chat in archive.chats {
-        chats.extend(unless_stored(chat).await?);
+        chats.extend(unless_stored(chat, &stored).await?);
     }
     write(async move |transaction| store(transaction, chats, archive.files, blobs).await).await
 }
 
 /// None for a chat that is already here. One that differs from its stored namesake gets an id of its own.
-async fn unless_stored(mut chat: Chat) -> Result<Option<Chat>> {
+async fn unless_stored(mut chat: Chat, stored_ids: &BTreeSet<String>) -> Result<Option<Chat>> {
     let sound = chat.head.is_some_and(|head| head < chat.entries.len()) && Log::default().restore(chat.entries.clone());
     if !sound {
         return Err(NOT_AN_EXPORT.into());
     }
-    let stored = chats::load(&chat.id, 0).await?;
+    let stored = if stored_ids.contains(&chat.id) { chats::load(&chat.id, 0).await? } else { None };
     if stored.as_ref().is_some_and(|(_, entries)| entries.starts_with(&chat.entries)) {
         return Ok(None);
     }

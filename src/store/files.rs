@@ -131,19 +131,19 @@ pub async fn save(path: FilePath, content: &Blob, expected: Option<String>, by: 
     .await
 }
 
-/// Stores a file without overwriting another. Returns it, and whether it is new.
-pub async fn add(path: FilePath, content: &Blob) -> Result<(File, bool)> {
+/// Stores a file without overwriting another. Returns where it is.
+pub async fn add(path: FilePath, content: &Blob) -> Result<FilePath> {
     let content = hashed(content).await?;
     write(async move |transaction| {
-        let (file, is_new) = place_for(transaction, &path, Version::of(&content)).await?;
+        let (file, _) = place_for(transaction, &path, Version::of(&content)).await?;
         transaction.keep(&content).await?;
         change(transaction, vec![(file.path.clone(), Some(file.version.clone()))], Author::User).await?;
-        Ok((file, is_new))
+        Ok(file.path)
     })
     .await
 }
 
-/// The first of a path's alternatives that is free, or that already holds this version.
+/// The first of a path's alternatives that is free, or that already holds this version, and whether it is free.
 pub(super) async fn place_for(transaction: &Transaction, wanted: &FilePath, version: Version) -> Result<(File, bool)> {
     for path in wanted.alternatives() {
         let there = current(transaction, &path).await?;

@@ -58,9 +58,11 @@ pub fn Composer(chat: Chat) -> impl IntoView {
             </div>
         }
     };
-    let waiting = |parts: Vec<Part>| {
+    let waiting = move |parts: Vec<Part>| {
         let text = parts.iter().filter_map(|part| part.text().or(part.path())).collect::<Vec<_>>().join(", ");
-        view! { <p class="waiting"><b>"Joins at the next step"</b><span dir="auto">{text}</span></p> }
+        let elsewhere = chat.run.runner.get() == Runner::AnotherTab;
+        let when = if elsewhere { "Sent when the other tab is done" } else { "Joins at the next step" };
+        view! { <p class="waiting"><b>{when}</b><span dir="auto">{text}</span></p> }
     };
     let is_running = Memo::new(move |_| chat.run.runner.get() != Runner::Nobody);
     let stop = move |_| {

@@ -13,16 +13,28 @@ use super::widgets::IconButton;
 pub fn Dialog(
     #[prop(into)] title: String,
     #[prop(optional)] wide: bool,
+    /// While it is true, closing asks first.
+    #[prop(optional)]
+    unsaved: RwSignal<bool>,
     #[prop(into)] on_close: UnsyncCallback<()>,
     children: Children,
 ) -> impl IntoView {
     let dialog = NodeRef::<html::Dialog>::new();
     Effect::new(move |_| dialog.get().map(|dialog| dialog.show_modal().is_ok()));
+    let may_close =
+        move || !unsaved.get_untracked() || window().confirm_with_message("Discard your changes?").unwrap_or(true);
+    let cancel = move |event: ev::Event| {
+        if !may_close() {
+            event.prevent_default();
+        }
+    };
     // Closing it by its own method gives the focus back.
-    let close = move |_: ev::MouseEvent| dialog.get_untracked().iter().for_each(|dialog| dialog.close());
+    let close = move |_: ev::MouseEvent| {
+        dialog.get_untracked().filter(|_| may_close()).iter().for_each(|dialog| dialog.close())
+    };
     let label = title.clone();
     view! {
-        <dialog class:wide=wide aria-label=label node_ref=dialog on:close=move |_: ev::Event| on_close.run(())>
+        <dialog class:wide=wide aria-label=label node_ref=dialog on:cancel=cancel on:close=move |_: ev::Event| on_close.run(())>
             <div class="bar"><h2>{title}</h2><IconButton icon=Icon::Close label="Close" on:click=close /></div>
             {children()}
         </dialog>

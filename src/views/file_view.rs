@@ -18,11 +18,11 @@ const SHOWN_BYTES: usize = 100_000;
 
 #[component]
 pub fn FileView(file: File, viewed: RwSignal<Option<File>>) -> impl IntoView {
-    let file = StoredValue::new(file);
+    let (file, changed) = (StoredValue::new(file), RwSignal::new(false));
     let text = loaded(move || async move { file.try_get_value().ok_or("")?.version.text().await });
     let content = move || {
         Some(match text.get()? {
-            Ok(Some(text)) if text.content.len() <= MAX_EDITED_BYTES => view! { <Editor file=file.get_value() text viewed /> }.into_any(),
+            Ok(Some(text)) if text.content.len() <= MAX_EDITED_BYTES => view! { <Editor file=file.get_value() text viewed changed /> }.into_any(),
             Ok(Some(Text { content, .. })) => view! {
                 <p class="hint">"This is the start of the file. It is too large to edit here: download it, or ask the agent."</p>
                 <pre class="diff" tabindex="0">{content[..content.floor_char_boundary(SHOWN_BYTES)].to_owned()}</pre>
@@ -32,12 +32,12 @@ pub fn FileView(file: File, viewed: RwSignal<Option<File>>) -> impl IntoView {
             Err(error) => view! { <p class="note problem" role="alert">{error.to_string()}</p> }.into_any(),
         })
     };
-    view! { <Dialog title=file.get_value().path.to_string() wide=true on_close=move || viewed.set(None)>{content}</Dialog> }
+    view! { <Dialog title=file.get_value().path.to_string() wide=true unsaved=changed on_close=move || viewed.set(None)>{content}</Dialog> }
 }
 
 #[component]
-fn Editor(file: File, text: Text, viewed: RwSignal<Option<File>>) -> impl IntoView {
-    let (node, problem, changed) = (NodeRef::<html::Textarea>::new(), RwSignal::new(None), RwSignal::new(false));
+fn Editor(file: File, text: Text, viewed: RwSignal<Option<File>>, changed: RwSignal<bool>) -> impl IntoView {
+    let (node, problem) = (NodeRef::<html::Textarea>::new(), RwSignal::new(None));
     let shown = text.content.clone();
     let save = move |event: ev::SubmitEvent| {
         event.prevent_default();

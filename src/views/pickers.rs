@@ -67,15 +67,15 @@ fn Instructions(chat: Chat, editing: RwSignal<bool>) -> impl IntoView {
     let usual = StoredValue::new(
         app().settings.get_untracked().map(|settings| choices.agent(&settings).prompt.clone()).unwrap_or_default(),
     );
-    let node = NodeRef::<Textarea>::new();
+    let (node, unsaved) = (NodeRef::<Textarea>::new(), RwSignal::new(false));
     let save = move |_| {
         let text = node.get_untracked().map(|node| node.value());
         chat.choices.write().instructions = text.filter(|text| *text != usual.get_value());
     };
     let reset = move |_| node.get_untracked().iter().for_each(|node| node.set_value(&usual.get_value()));
     view! {
-        <Dialog title="Instructions" wide=true on_close=move || editing.set(false)>
-            <form method="dialog" on:submit=save>
+        <Dialog title="Instructions" wide=true unsaved on_close=move || editing.set(false)>
+            <form method="dialog" on:submit=save on:input=move |_| unsaved.set(true)>
                 <label>
                     "What the agent is told before this chat. A change applies from your next message."
                     <textarea autofocus dir="auto" aria-label="Instructions" node_ref=node prop:value=choices.instructions.unwrap_or(usual.get_value()) />

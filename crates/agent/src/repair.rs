@@ -2,8 +2,10 @@
 //!
 //! Every repair removes something that the request held, so repairing comes to an end.
 
+use std::collections::BTreeMap;
+
 use claude::ApiError;
-use claude::media::image_tokens;
+use claude::media::{PDF_PAGE_TOKENS, image_tokens};
 
 use crate::history::{Block, Content, History};
 use crate::{Body, EntryId, Log, Media, MediaKind, Repair};
@@ -69,15 +71,35 @@ pub(crate) fn for_missing_blob(history: &History, blob: &str) -> Option<Repair> 
     without(missing, "It is no longer in this browser's storage.")
 }
 
-/// Drops the older half of the chat, or else its attachments.
+/// Drops the one message that takes most of the room, if there is one, and else the older half of the chat.
 pub(crate) fn for_full_context(history: &History, log: &Log) -> Option<Repair> {
     const REASON: &str = "The chat no longer fits the model's context.";
-    let mut entries = removable(history.blocks(), history, log);
+    let mut sizes = BTreeMap::<EntryId, u64>::new();
+    history.blocks().for_each(|block| *sizes.entry(block.entry).or_default() += rough_tokens(block));
+    let (&largest, &size) = sizes.iter().max_by_key(|(_, size)| **size)?;
+    let is_culprit = size * 2 > sizes.values().sum();
+
+    let blocks = || history.blocks().filter(|block| !is_culprit || block.entry == largest);
+    let mut entries = removable(blocks(), history, log);
     entries.truncate(entries.len().div_ceil(2));
-    if entries.is_empty() {
-        return without(history.blocks().filter_map(attachment), REASON);
-    }
-    Some(Repair::Entries { entries, reason: REASON.to_owned() })
+    let media = without(blocks().filter_map(attachment), "It does not fit the model's context.");
+    let entries = (!entries.is_empty()).then(|| Repair::Entries { entries, reason: REASON.to_owned() });
+    if is_culprit { media.or(entries) } else { entries.or(media) }
+}
+
+fn rough_tokens(block: &Block) -> u64 {
+    let bytes = match &block.content {
+        Content::Media { media, .. } => {
+            return match media.kind {
+                MediaKind::Image { width, height } => image_tokens(width, height),
+                MediaKind::Pdf { pages } => u64::from(pages) * PDF_PAGE_TOKENS,
+            };
+        }
+        Content::Text(text) => text.len(),
+        Content::Result { text, .. } => text.len(),
+        Content::Raw(block) => block.to_string().len(),
+    };
+    bytes as u64 / 4
 }
 
 /// The entries behind these blocks, except the message that is being answered.

@@ -49,7 +49,10 @@ pub fn call(mut arguments: Arguments, budget: &mut Budget) -> Result<Value> {
     }
     match on_lists(name, &arguments.values, budget)? {
         Some(value) => Ok(value),
-        None => on_numbers(name, &numbers(&arguments.values)?, budget),
+        None => {
+            let numbers = numbers(&arguments.values).map_err(|_| format!("There is no {name}() that takes a list."))?;
+            on_numbers(name, &numbers, budget)
+        }
     }
 }
 
@@ -78,6 +81,10 @@ fn on_lists(name: &str, values: &[Value], budget: &mut Budget) -> Result<Option<
             fold(operator, start, &numbers(items.list()?)?, budget)?.into()
         }
         ("min" | "max" | "sorted", [items]) => ordered(name, numbers(items.list()?)?, budget)?,
+        ("mean" | "fmean", [items]) => {
+            let numbers = numbers(items.list()?)?;
+            fold("+", 0.into(), &numbers, budget)?.apply("/", &numbers.len().into(), budget)?.into()
+        }
         ("min" | "max", [_, _, ..]) => ordered(name, numbers(values)?, budget)?,
         ("dist" | "sumprod", [a, b]) => {
             let (a, b) = (numbers(a.list()?)?, numbers(b.list()?)?);

@@ -26,6 +26,9 @@ pub fn tokens(mut text: &str) -> Result<Vec<Token<'_>>> {
         let Some(first) = text.chars().next() else { return Ok(tokens) };
         let (token, length) = if text.strip_prefix('.').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit()) {
             let literal = number_literal(text);
+            if is_percentage(&text[literal.len()..]) {
+                return Err(format!("% is the remainder. For a percentage, write ({literal}/100)."));
+            }
             (Token::Number(number(literal)?), literal.len())
         } else if first.is_alphabetic() || first == '_' {
             let length = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
@@ -48,6 +51,14 @@ pub fn tokens(mut text: &str) -> Result<Vec<Token<'_>>> {
         tokens.push(token);
         text = &text[length..];
     }
+}
+
+/// Python reads `15% + 3` as a remainder, which nobody who wrote it meant.
+fn is_percentage(after_number: &str) -> bool {
+    let is_operand = |rest: &str| {
+        !rest.starts_with([' ', ')']) || rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '(')
+    };
+    after_number.strip_prefix('%').is_some_and(|rest| rest.is_empty() || !is_operand(rest))
 }
 
 fn number_literal(text: &str) -> &str {

@@ -58,7 +58,7 @@ pub fn call(name: &str, numbers: &[Number], budget: &mut Budget) -> Result<Value
         _ => {
             let count = numbers.len();
             return Err(format!(
-                "There is no function {name}() of {count} arguments. Use Python's built-ins and math."
+                "There is no function {name}() of {count} arguments. Only numeric built-ins and math are here."
             ));
         }
     })

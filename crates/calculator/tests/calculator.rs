@@ -54,6 +54,8 @@ fn mistakes_and_runaways_say_what_to_do() {
         ("1,000 * 3", "not 1,000"),
         ("(1,000) * 3", "not 1,000"),
         ("5!", "factorial"),
+        ("200 * 15% + 3", "(15/100)"),
+        ("median([1])", "no median() that takes a list"),
         ("2x", "with *"),
         ("sqrt(-1)", "not a real number"),
         ("1/0", "Division by zero"),

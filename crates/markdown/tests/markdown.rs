@@ -54,6 +54,11 @@ fn prose_stays_prose() {
         "Put snake_case_name in __init__.py, not __main__",
         "Vec<T> and <script>alert(1)</script> when a < b > c",
         "<div>",
+        "홍*동, 김*수 고객님, 张*三和李*四 *^^*",
+        "010-****-1234, 010-****-5678",
+        r"C:\Users\me\.ssh\config or \\server\share\_old",
+        "Use *.js and *.ts, or src/**/*.rs and lib/**/*.rs",
+        "Price range: $$ to $$$.",
         ">50% agree",
         "2027. 1. 4. 회의",
         "[1]: Kim and others",
@@ -76,6 +81,8 @@ fn markup() {
         ("見てhttps://a.jp/~x。**次**", "{p 見て{a=https://a.jp/~x https://a.jp/~x}。{strong 次}}"),
         ("[x](javascript:alert(1)) [y](//a.b) ![cat](http://a.b/c)", "{p x y {span.image cat (http://a.b/c)}}"),
         ("|a|b|\n|-|-:|\n|1<br>2|3|", "{table {tr {th a}{th.right b}}{tr {td 1{br }2}{td.right 3}}}"),
+        ("|a|b|\n|-|-|\n|`x || y`|$P(A|B)$|", "{table {tr {th a}{th b}}{tr {td {code x || y}}{td {math P(A|B)}}}}"),
+        ("*중요*합니다 **src/** ***a***", "{p {em 중요}합니다 {strong src/} {em {strong a}}}"),
         ("3. a\n4. [x] b", "{ol.3 {li {p a}}{li.task done {p b}}}"),
     ] {
         assert_eq!(render(text), expected);

@@ -76,7 +76,8 @@ impl Tool for EditFile {
 
     async fn run(self, place: &impl Place) -> Outcome {
         let text = read_text(place, &self.path).await?;
-        let old = text.in_own_line_ends(&self.old_text);
+        let spellings = [text.in_own_line_ends(&self.old_text), self.old_text.replace('\n', "\r\n")];
+        let old = spellings.into_iter().find(|old| text.content.contains(old)).unwrap_or(self.old_text);
         if old.is_empty() {
             return Err("old_text is empty. To replace the whole file, use write_file.".into());
         }

@@ -9,7 +9,7 @@ use crate::{Outcome, Place, Tool};
 /// Get the current weather and a three-day forecast for a city. The result names the place that was chosen.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetWeather {
-    /// A city's name in any script. A region or country may follow a comma: Paris, Texas
+    /// A city's name in any script, though English finds the most. A region or country may follow a comma: Paris, Texas
     city: String,
     /// celsius (the default) or fahrenheit
     unit: Option<String>,
@@ -36,7 +36,9 @@ impl Tool for GetWeather {
         ];
         let forecast = place.get_json(&with_query(&place.weather_service().forecast_url, &query)).await?;
         let report = report(&forecast, degrees).ok_or("The weather service sent no temperature. Try again later.")?;
-        Ok(format!("{}{caveat}\n{report}\nSource: Open-Meteo", full_name(&city)))
+        // A village may share its name with a capital, and come first.
+        let size = city["population"].as_u64().map(|people| format!(" (population {people})")).unwrap_or_default();
+        Ok(format!("{}{size}{caveat}\n{report}\nSource: Open-Meteo", full_name(&city)))
     }
 }
 

@@ -56,12 +56,13 @@ async fn bytes(blob: &Blob) -> Result<Vec<u8>, String> {
 /// What a file is comes from its bytes, never from its name.
 async fn prepare(blob: &Blob, returned: &mut Option<Blob>) -> Result<Prepared, String> {
     if let Some(bitmap) = picture::decode(blob).await {
+        picture::check_shape(&bitmap)?;
         let (shrunk, width, height) = picture::for_model(&bitmap).await.map_err(|_| picture::ADVICE)?;
         *returned = Some(shrunk);
         return Ok(Prepared::Image { width, height });
     }
     let bytes = bytes(blob).await?;
-    if bytes.starts_with(b"%PDF-") {
+    if bytes.trim_ascii_start().starts_with(b"%PDF-") {
         return pdf::pages(bytes).map(|pages| Prepared::Pdf { pages });
     }
     if let Some(decoded) = text::decode(&bytes) {

@@ -16,10 +16,21 @@ pub fn math(latex: &str, display: bool) -> Result<Vec<Markup>, String> {
     if latex.len() > MAX_LATEX_BYTES {
         return Err("The formula is too long.".into());
     }
-    let converter =
-        LatexToMathML::new(MathCoreConfig::default(), Vec::new()).map_err(|_| "The converter failed to start.")?;
+    // One unknown command is shown as it is, and the rest of its formula still typeset.
+    let config = MathCoreConfig { ignore_unknown_commands: true, ..MathCoreConfig::default() };
+    let converter = LatexToMathML::new(config, Vec::new()).map_err(|_| "The converter failed to start.")?;
     let display = if display { MathDisplay::Block } else { MathDisplay::Inline };
-    read(&converter.convert_with_local_state(latex, display).map_err(|_| "The formula is not valid LaTeX.")?.mathml)
+    let converted = converter.convert_with_local_state(&with_tags_as_text(latex), display);
+    let mathml = converted.map_err(|_| "The formula is not valid LaTeX.")?.mathml;
+    // These are HTML's names, which XML lacks.
+    read(&mathml.replace("&ApplyFunction;", "\u{2061}").replace("&InvisibleTimes;", "\u{2062}"))
+}
+
+/// The library takes `\tag` only inside an equation environment, and models write it anywhere.
+fn with_tags_as_text(latex: &str) -> String {
+    let mut pieces = latex.split(r"\tag{");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| text + r"\qquad\text{(" + &piece.replacen('}', ")}", 1))
 }
 
 pub fn read(xml: &str) -> Result<Vec<Markup>, String> {
@@ -66,6 +77,9 @@ mod tests {
             r"\frac{-b\pm\sqrt{b^2-4ac}}{2a}",
             r"\begin{aligned}a&=1\\b&=2\end{aligned}",
             r"\boxed{\mathbb{R}}",
+            r"\operatorname{Var}(X) = 1 \tag{1}",
+            r"\argmax_x \sin x",
+            r"\sum_{\substack{i\\j}} x",
         ] {
             assert!(math(latex, true).is_ok(), "{latex}: {:?}", math(latex, true));
         }

@@ -31,6 +31,17 @@ pub fn advice_for(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// A screenshot of a whole page would shrink to a sliver in which nothing can be read.
+pub fn check_shape(bitmap: &ImageBitmap) -> Result<(), &'static str> {
+    let (width, height) = fit_image(bitmap.width(), bitmap.height());
+    let is_sliver = width.min(height) < 250 && width * 5 < bitmap.width();
+    if is_sliver {
+        Err("It is too long and narrow for the model to read. Crop it into shorter pictures.")
+    } else {
+        Ok(())
+    }
+}
+
 pub async fn for_model(bitmap: &ImageBitmap) -> Result<(Blob, u32, u32), JsValue> {
     let (width, height) = fit_image(bitmap.width(), bitmap.height());
     let canvas = OffscreenCanvas::new(width, height)?;

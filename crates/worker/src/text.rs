@@ -10,7 +10,8 @@ const MAX_DIFF_LINES: usize = 3000;
 /// None for a file that is not text.
 pub fn decode(bytes: &[u8]) -> Option<Decoded> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(bytes, true);
+    // Not as the end, so that a file cut off inside a character keeps its encoding.
+    detector.feed(bytes, false);
     let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     (!text.contains('\0')).then(|| Decoded { converted: text.as_bytes() != bytes, text: text.into_owned() })
 }
@@ -47,6 +48,7 @@ mod tests {
         assert_eq!(decode(&shift_jis), Some(Decoded { text: rows + "大阪,1200\n", converted: true }));
         assert_eq!(decode(b"\xff\xfe\x1c\xc1\xb8\xc6"), Some(Decoded { text: "서울".into(), converted: true }));
         assert_eq!(decode("서울".as_bytes()), Some(Decoded { text: "서울".into(), converted: false }));
+        assert_eq!(decode(&"서울 부산".as_bytes()[..12]).unwrap().text, "서울 부\u{fffd}");
         assert_eq!(decode(b"PK\x03\x04\0\0"), None);
     }
 }

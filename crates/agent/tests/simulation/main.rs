@@ -168,6 +168,18 @@ fn old_pictures_make_room_for_new_ones() {
 }
 
 #[test]
+fn one_oversized_message_does_not_cost_the_history() {
+    let api = StandIn::start();
+    let too_long = json!({ "status": 400, "message": "prompt is too long" });
+    let mut simulation = Simulation::new(&api, script(json!([{ "text": "One." }, too_long, too_long])));
+    simulation.setup.abilities.threads = false;
+    let endings = ["first", &"huge ".repeat(999), "third"].map(|said| simulation.run(Start::Say(text(said))));
+    assert_eq!(endings, [Ending::Done, Ending::Failed("prompt is too long".into()), Ending::Done]);
+    assert!(last_sent(&simulation).contains("first") && !last_sent(&simulation).contains("huge"));
+    assert_valid(&api);
+}
+
+#[test]
 fn a_field_that_the_server_rejects_is_dropped() {
     let api = StandIn::start();
     let simulation = Simulation::new(
