@@ -4,7 +4,7 @@ use claude::Model;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Settings, Setup};
+use crate::{Limits, Settings, Setup};
 
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
 
@@ -18,6 +18,31 @@ pub struct Definition {
     pub max_tokens: Option<u64>,
     /// None for every tool that its place has.
     pub tools: Option<Vec<String>>,
+    pub run_usd: Option<f64>,
+    pub run_steps: Option<u32>,
+    /// What an empty chat shows: a heading, a first line, and messages to start with.
+    pub title: Option<String>,
+    pub greeting: Option<String>,
+    pub starters: Vec<String>,
+}
+
+impl Definition {
+    pub fn model_in<'a>(&'a self, settings: &'a Settings) -> &'a str {
+        self.model.as_ref().unwrap_or(&settings.model)
+    }
+
+    pub fn max_tokens(&self) -> u64 {
+        self.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS)
+    }
+
+    pub fn limits_in(&self, settings: &Settings) -> Limits {
+        let usual = &settings.limits;
+        Limits {
+            run_usd: self.run_usd.unwrap_or(usual.run_usd),
+            run_steps: self.run_steps.unwrap_or(usual.run_steps),
+            ..*usual
+        }
+    }
 }
 
 /// What the user picked for a chat, in place of the defaults.
@@ -41,6 +66,11 @@ impl Choices {
         }
     }
 
+    /// The agent alone, as its file has it today.
+    pub fn of_agent(agent: Option<String>) -> Self {
+        Self { agent, ..Self::default() }
+    }
+
     pub fn agent<'a>(&self, settings: &'a Settings) -> &'a Definition {
         settings.agents.iter().find(|agent| Some(&agent.name) == self.agent.as_ref()).unwrap_or(&settings.agents[0])
     }
@@ -48,8 +78,9 @@ impl Choices {
     /// A choice that the server no longer lists gives way to the default.
     pub fn model(&self, settings: &Settings, models: &[Model]) -> Model {
         let served = |id: &&String| models.is_empty() || models.contains(&Model::find(models, id));
-        let default = self.agent(settings).model.as_ref().unwrap_or(&settings.model);
-        Model::find(models, self.model.as_ref().filter(served).unwrap_or(default))
+        let id = self.model.as_ref().filter(served).map_or(self.agent(settings).model_in(settings), String::as_str);
+        // An alias stays one, as the proxy knows the agent's model by that name.
+        Model { id: id.to_owned(), ..Model::find(models, id) }
     }
 
     /// `tools` declares every tool of the place.
@@ -65,7 +96,7 @@ impl Choices {
                 .clone()
                 .or(agent.effort.clone())
                 .filter(|effort| model.efforts.contains(&effort.as_str())),
-            max_tokens: agent.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).min(model.max_tokens.unwrap_or(u64::MAX)),
+            max_tokens: agent.max_tokens().min(model.max_tokens.unwrap_or(u64::MAX)),
             system: self.instructions.clone().unwrap_or_else(|| agent.prompt.clone()),
             custom_system: self.instructions.is_some(),
             tools,

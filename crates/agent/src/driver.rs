@@ -20,7 +20,7 @@ pub trait Driver {
     fn show(&self, activity: Activity);
 
     /// Looks a tool up and checks its input. The error is for the model.
-    fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String>;
+    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String>;
 
     /// Asks the user to allow something.
     async fn ask(&self, question: &str) -> bool;

@@ -7,26 +7,26 @@ use serde_json::json;
 use crate::{Call, Driver, Setup, ToolResult};
 
 /// Runs the calls side by side, but the ordered ones one after another, and yields each result as it comes.
-pub(crate) fn run_calls<'a>(
+pub(crate) async fn run_calls<'a>(
     driver: &'a impl Driver,
     setup: &Setup,
     message: &Message,
 ) -> LocalBoxStream<'a, ToolResult> {
-    let calls = message.content.iter().enumerate().filter(|(_, block)| block_type(block) == "tool_use");
-    let prepared = calls.map(|(index, block)| {
+    let mut prepared = Vec::new();
+    for (index, block) in message.content.iter().enumerate().filter(|(_, block)| block_type(block) == "tool_use") {
         let name = block_str(block, "name");
         let call = if let Some(call) = message.unfinished.iter().find(|call| call.index == index) {
             Err(json!({ "INVALID_JSON": call.input }).to_string())
         } else if setup.tools.iter().any(|tool| tool["name"] == name) {
-            driver.prepare(name, &block["input"])
+            driver.prepare(name, &block["input"]).await
         } else {
             Err(format!("There is no tool named {name:?}."))
         };
-        (index, call)
-    });
+        prepared.push((index, call));
+    }
     // The user gets one question at a time.
     let waits = |call: &Call| call.ordered || call.question.is_some();
-    let (ordered, free): (Vec<_>, Vec<_>) = prepared.partition(|(_, call)| call.as_ref().is_ok_and(waits));
+    let (ordered, free): (Vec<_>, Vec<_>) = prepared.into_iter().partition(|(_, call)| call.as_ref().is_ok_and(waits));
 
     let finish = move |(index, call)| async move {
         let outcome = permit_and_run(driver, call).await;

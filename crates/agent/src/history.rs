@@ -238,6 +238,9 @@ impl<'a> History<'a> {
             match part {
                 Part::Text(text) if is_blank(text) => {}
                 Part::Text(text) => self.push_text(entry, text),
+                Part::Context(json) => {
+                    self.push_text(entry, format!("[Context from the page that the user is on: {json}]"))
+                }
                 Part::File { path, lines, start } => {
                     let path = Value::from(path.as_str());
                     let note = format!("[The user attached the file {path}, of {lines} lines. It starts:]\n{start}");

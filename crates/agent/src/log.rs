@@ -37,6 +37,8 @@ pub enum Body {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Text(String),
+    /// What the embedding page says about itself or its user, as JSON.
+    Context(String),
     Media(Media),
     /// A text file in the file store. The model gets its start, and reads the rest with tools.
     File {
@@ -128,7 +130,13 @@ pub enum Ending {
     ContextFull,
     /// The turn is left out of later requests, or they would be refused too.
     Refused(Option<String>),
-    KeyRejected(String),
+    /// The proxy no longer serves this setup. The driver fetches the new one, and resumes.
+    AgentChanged,
+    /// The proxy wants a key, a password or a token.
+    Unauthorized {
+        code: String,
+        message: String,
+    },
     Failed(String),
 }
 
@@ -208,6 +216,16 @@ impl Log {
         self.backwards().next().and_then(|(_, body)| if let Body::End(ending) = body { Some(ending) } else { None })
     }
 
+    /// The entries of the last run, the newest first. An interruption or a change of agent does not begin another.
+    pub fn last_run(&self) -> impl Iterator<Item = &Body> {
+        let goes_on = |body: &&Body| match body {
+            Body::User(_) => false,
+            Body::End(ending) => matches!(ending, Ending::Interrupted | Ending::AgentChanged),
+            Body::Setup(_) | Body::Reply(_) | Body::Result(_) | Body::Repair(_) => true,
+        };
+        self.backwards().map(|(_, body)| body).take_while(goes_on)
+    }
+
     /// Closes a run whose runner is gone, with the text that it had shown of its reply. Returns whether there was one.
     pub fn close_interrupted(&mut self, at: u64, partial: Option<Message>) -> bool {
         let open = self.head.is_some() && self.ending().is_none();
@@ -250,7 +268,7 @@ impl Part {
     /// Where an attachment is in the file store.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::Text(_) => None,
+            Self::Text(_) | Self::Context(_) => None,
             Self::Media(Media { path, .. }) | Self::File { path, .. } => Some(path),
         }
     }

@@ -127,7 +127,11 @@ pub(crate) fn for_error(error: &ApiError, history: &History, log: &Log, first_tu
     };
     match error.status? {
         400 | 422 => {}
-        413 => return for_full_context(history, log),
+        413 => {
+            let media: Vec<_> = history.blocks().filter_map(attachment).collect();
+            let older_half = media[..media.len().div_ceil(2)].iter().copied();
+            return without(older_half, &error.message).or_else(|| for_full_context(history, log));
+        }
         // Servers that only resemble the API fail this way on a picture.
         500 if says(&["image"]) => return rejected_media(),
         _ => return None,

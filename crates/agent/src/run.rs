@@ -44,7 +44,12 @@ impl<D: Driver> Run<'_, D> {
         }
         self.driver.save().await;
 
+        // A run that goes on after an interruption is still under the limits that it began with.
         let mut tally = Tally::default();
+        for reply in self.log.borrow().last_run().filter_map(Body::reply) {
+            tally.steps += 1;
+            tally.usd += reply.usd;
+        }
         let ending = loop {
             if let Err(ending) = self.step(&mut tally).await {
                 break ending;
@@ -102,7 +107,7 @@ impl<D: Driver> Run<'_, D> {
     async fn run_tools(&self, message: &Message) -> Result<(), Ending> {
         // The calls are stored before they run, so that none can run twice.
         self.driver.save().await;
-        let mut results = gate::run_calls(self.driver, &self.setup, message);
+        let mut results = self.unless_stopped(gate::run_calls(self.driver, &self.setup, message)).await?;
         while let Some(result) = self.unless_stopped(results.next()).await? {
             self.append(Body::Result(result));
             self.driver.save().await;

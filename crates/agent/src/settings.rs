@@ -9,6 +9,10 @@ use crate::Definition;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub has_key: bool,
+    /// In public mode, a user chooses nothing but the agent.
+    pub is_public: bool,
+    /// Who the proxy has verified the user to be.
+    pub visitor: Option<String>,
     /// The model of an agent that names none.
     pub model: String,
     /// The default agent comes first.
@@ -24,11 +28,13 @@ pub struct Limits {
     pub run_usd: f64,
     pub run_steps: u32,
     pub day_usd: f64,
+    pub visitor_day_usd: f64,
+    pub visitor_requests_per_minute: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { run_usd: 1.0, run_steps: 50, day_usd: 20.0 }
+        Self { run_usd: 1.0, run_steps: 50, day_usd: 20.0, visitor_day_usd: 1.0, visitor_requests_per_minute: 60 }
     }
 }
 

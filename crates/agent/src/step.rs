@@ -73,6 +73,9 @@ impl<D: Driver> Run<'_, D> {
         tally: &mut Tally,
     ) -> Result<Option<Repair>, Ending> {
         let code = error.details.error_code.as_str();
+        if code == "agent_changed" {
+            return Err(Ending::AgentChanged);
+        }
         if code.starts_with("thread_") && attempt.threading != Threading::Off {
             if code == "thread_unsupported_request" || attempt.threading == Threading::Create {
                 return Ok(Some(Repair::Field("thread".into())));
@@ -95,10 +98,11 @@ impl<D: Driver> Run<'_, D> {
 
         let wait = error.retry_delay(attempt.retries, self.driver.random()).filter(|_| attempt.retries < MAX_RETRIES);
         let Some(wait) = wait else {
+            let (code, message) = (code.to_owned(), error.message);
             return Err(if error.status == Some(401) {
-                Ending::KeyRejected(error.message)
+                Ending::Unauthorized { code, message }
             } else {
-                Ending::Failed(error.message)
+                Ending::Failed(message)
             });
         };
         attempt.retries += 1;

@@ -2,68 +2,97 @@
 
 use std::path::{Path, PathBuf};
 
-use agent::{Definition, Limits, Settings, Weather};
+use agent::{Limits, Settings, Weather};
 use anyhow::{Context, Result, anyhow, ensure};
 use claude::Prices;
 use reqwest::Url;
 use serde::Deserialize;
 
-const FILE_NAME: &str = "intab.toml";
+use crate::agents;
+use crate::public::Public;
 
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
+const FILE_NAME: &str = "intab.toml";
+const AGENTS_FOLDER: &str = "agents";
+
+#[derive(clap::Args)]
+pub struct ConfigOption {
+    /// The settings [default: intab.toml here, or in your config folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Debug)]
 pub struct Config {
-    model: String,
+    pub settings: Settings,
+    pub public: Option<Public>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    model: Option<String>,
     /// The agent of a new chat.
-    agent: String,
+    agent: Option<String>,
+    agents: Option<PathBuf>,
     limits: Limits,
     prices: Prices,
     weather: Weather,
+    public: Option<Public>,
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            model: "claude-opus-5-6".into(),
-            agent: "assistant".into(),
-            limits: Limits::default(),
-            prices: Prices::default(),
-            weather: Weather::default(),
-        }
+impl ConfigOption {
+    pub fn load(&self) -> Result<Config> {
+        let usual =
+            [Some(PathBuf::from(FILE_NAME)), dirs::config_dir().map(|folder| folder.join("intab").join(FILE_NAME))];
+        let Some(path) = self.config.clone().or(usual.into_iter().flatten().find(|path| path.is_file())) else {
+            return parse("", Path::new(""));
+        };
+        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        parse(&text, path.parent().unwrap_or(&path)).with_context(|| path.display().to_string())
     }
 }
 
-/// Reads the named file, or else the one in the current folder or in the user's config folder, if there is one.
-pub fn load(named: Option<&Path>) -> Result<Settings> {
-    let usual = [Some(PathBuf::from(FILE_NAME)), dirs::config_dir().map(|folder| folder.join("intab").join(FILE_NAME))];
-    let Some(path) = named.map(Path::to_owned).or(usual.into_iter().flatten().find(|path| path.is_file())) else {
-        return parse("");
-    };
-    let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse(&text).with_context(|| path.display().to_string())
+impl Config {
+    pub fn redis_url(&self) -> Option<&str> {
+        self.public.as_ref()?.ledger.as_deref()
+    }
 }
 
-fn parse(text: &str) -> Result<Settings> {
-    let Config { model, agent, limits, prices, weather } = toml::from_str(text).map_err(|error| {
+/// `folder` is the one that the file is in.
+fn parse(text: &str, folder: &Path) -> Result<Config> {
+    let File { model, agent, agents, limits, prices, weather, mut public } = toml::from_str(text).map_err(|error| {
         let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
         anyhow!("line {line}: {}", error.message().replace('\n', "; "))
     })?;
 
     let rates = prices.0.values().flat_map(|price| [price.input, price.output, price.cache_read.unwrap_or_default()]);
-    let mut amounts = rates.chain([limits.run_usd, limits.day_usd]);
+    let mut amounts = rates.chain([limits.run_usd, limits.day_usd, limits.visitor_day_usd]);
     ensure!(amounts.all(|usd| usd.is_finite() && usd >= 0.0), "limits and prices must be numbers, zero or more");
     ensure!(limits.run_steps > 0, "limits.run_steps must be at least 1");
     for url in [&weather.forecast_url, &weather.geocoding_url] {
         web_address(url).context("[weather]")?;
     }
+    public.iter_mut().try_for_each(Public::check)?;
 
-    let mut agents = Definition::built_in();
+    let usual_folder = || Some(folder.join(AGENTS_FOLDER)).filter(|usual| usual.is_dir());
+    let mut agents = agents::load(agents.map(|named| folder.join(named)).or_else(usual_folder).as_deref())?;
+    let listed = public.as_ref().and_then(|public| public.agents.clone());
+    let default = agent.or(listed.as_ref().map(|names| names[0].clone())).unwrap_or("assistant".into());
     let names = agents.iter().map(|known| known.name.as_str()).collect::<Vec<_>>().join(", ");
-    ensure!(agents.iter().any(|known| known.name == agent), "there is no agent {agent:?}; choose one of: {names}");
-    // The local agent's model exists only where it was asked for.
-    agents.retain(|known| known.name == agent || known.name != "local");
-    agents.sort_by_key(|known| known.name != agent);
-    Ok(Settings { has_key: false, model, agents, limits, prices, weather })
+    for name in listed.iter().flatten().chain([&default]) {
+        ensure!(agents.iter().any(|known| known.name == *name), "there is no agent {name:?}; choose one of: {names}");
+    }
+    agents.retain(|known| match &listed {
+        Some(names) => names.contains(&known.name),
+        // The local agent's model exists only where it was asked for.
+        None => known.name == default || (public.is_none() && known.name != "local"),
+    });
+    agents.sort_by_key(|known| known.name != default);
+
+    let model = model.unwrap_or("claude-opus-5-6".into());
+    let settings =
+        Settings { has_key: false, is_public: public.is_some(), visitor: None, model, agents, limits, prices, weather };
+    Ok(Config { settings, public })
 }
 
 pub fn web_address(text: &str) -> Result<Url> {
@@ -75,11 +104,17 @@ pub fn web_address(text: &str) -> Result<Url> {
 mod tests {
     use super::*;
 
+    const PUBLIC: &str = "[public]\nurl = 'https://a.example'\n";
+
+    fn read(text: &str) -> Result<Config> {
+        parse(text, Path::new(""))
+    }
+
     #[test]
     fn an_empty_file_gives_the_defaults() {
-        let settings = parse("").unwrap();
+        let settings = read("").unwrap().settings;
         assert_eq!((settings.limits, settings.agents[0].name.as_str()), (Limits::default(), "assistant"));
-        assert_eq!(parse("\u{feff}[limits]\r\nday_usd = 5\r\n").unwrap().limits.day_usd, 5.0);
+        assert_eq!(read("\u{feff}[limits]\r\nday_usd = 5\r\n").unwrap().settings.limits.day_usd, 5.0);
     }
 
     #[test]
@@ -91,8 +126,14 @@ mod tests {
             ("[prices.m]\ninput = -1\noutput = 1", "limits and prices must be"),
             ("[weather]\nforecast_url = 'meteo.example'", "[weather]: \"meteo.example\" is not an address"),
             ("agent = 'x'", "there is no agent \"x\""),
+            ("agents = 'nowhere'", "cannot read the agents folder nowhere"),
+            (PUBLIC, "line 1: missing field `access`"),
+            (&format!("{PUBLIC}access = 'anyone'\norigins = ['https://b.example/shop']"), "public.origins: "),
+            (&format!("{PUBLIC}access = 'anyone'\norigins = ['https://b.example;sandbox']"), "public.origins: "),
+            (&format!("{PUBLIC}access = 'anyone'\ntrusted_proxies = ['nginx']"), "line 4: \"nginx\" is not an IP"),
+            (&format!("{PUBLIC}access = 'anyone'\nagents = ['x']"), "there is no agent \"x\""),
         ] {
-            let error = format!("{:#}", parse(text).unwrap_err());
+            let error = format!("{:#}", read(text).unwrap_err());
             assert!(error.starts_with(start) && !error.contains('\n'), "{error}");
         }
     }

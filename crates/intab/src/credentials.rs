@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 
 use crate::config::web_address;
+use crate::log;
 
 pub const ANTHROPIC: &str = "https://api.anthropic.com";
 const KEY: &str = "ANTHROPIC_API_KEY";
@@ -21,15 +22,12 @@ pub struct Credentials {
 impl Credentials {
     /// From the environment, then `.env` in the current folder, then a key that was pasted into the app.
     pub fn load(data: &Path) -> Result<Self> {
-        let filled =
-            |value: Option<String>| value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let from_environment = |name| filled(std::env::var(name).ok());
         let mut file = dot_env()?;
         let file_key = filled(file.remove(KEY)).filter(|_| from_environment(KEY).is_none());
         let file_url = filled(file.remove(BASE_URL)).filter(|_| from_environment(BASE_URL).is_none());
         // Otherwise a stranger's .env could send your key to the stranger.
         if file_url.is_some() && file_key.is_none() {
-            eprintln!("intab: {BASE_URL} in .env is ignored, as the key does not come from that file");
+            log::problem(format!("{BASE_URL} in .env is ignored, as the key does not come from that file"));
         }
         let base_url =
             from_environment(BASE_URL).or(file_url.filter(|_| file_key.is_some())).unwrap_or(ANTHROPIC.into());
@@ -40,6 +38,19 @@ impl Credentials {
             key: from_environment(KEY).or(file_key).or_else(saved),
         })
     }
+}
+
+/// From the environment, or else from `.env`.
+pub fn secret(name: &str) -> Result<Option<String>> {
+    Ok(from_environment(name).or(filled(dot_env()?.remove(name))))
+}
+
+fn filled(value: Option<String>) -> Option<String> {
+    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn from_environment(name: &str) -> Option<String> {
+    filled(std::env::var(name).ok())
 }
 
 fn dot_env() -> Result<HashMap<String, String>> {

@@ -1,9 +1,12 @@
 //! The `intab` command.
 
+mod agents;
 mod config;
 mod credentials;
 mod data;
 mod ledger;
+mod log;
+mod public;
 mod reservation;
 mod serve;
 mod upstream;
@@ -26,13 +29,14 @@ enum Command {
     /// Serve the app, and the proxy that holds the API key and the budget
     Serve(serve::Options),
     /// Show tokens and dollars by day, model and visitor
-    Usage(data::DataOption),
+    Usage(usage::Options),
 }
 
-fn main() -> ExitCode {
+#[tokio::main]
+async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Serve(options) => serve::run(options),
-        Command::Usage(data) => usage::print(&data),
+        Command::Serve(options) => serve::run(options).await,
+        Command::Usage(options) => usage::print(options).await,
     };
     outcome.map_or_else(
         |error| {

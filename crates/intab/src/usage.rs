@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use crate::config::ConfigOption;
 use crate::data::DataOption;
 use crate::ledger::{FILE_NAME, Ledger};
 
@@ -11,16 +12,28 @@ const HEADINGS: [&str; 10] =
     ["Day (UTC)", "Model", "Visitor", "Requests", "Input", "Output", "Cache read", "Cache write", "Spent", "Held"];
 const TEXT_COLUMNS: usize = 3;
 
-pub fn print(data: &DataOption) -> Result<()> {
-    let folder = data.path()?;
-    let rows = if folder.join(FILE_NAME).exists() { Ledger::open(&folder)?.rows()? } else { Vec::new() };
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    config: ConfigOption,
+    #[command(flatten)]
+    data: DataOption,
+}
+
+pub async fn print(options: Options) -> Result<()> {
+    let (config, folder) = (options.config.load()?, options.data.path()?);
+    let exists = config.redis_url().is_some() || folder.join(FILE_NAME).exists();
+    let rows = if exists { Ledger::open(config.redis_url(), &folder)?.rows().await? } else { Vec::new() };
     if rows.is_empty() {
-        println!("No usage is recorded in {}.", folder.display());
+        println!(
+            "No usage is recorded in {}.",
+            config.redis_url().map_or(folder.display().to_string(), |_| "Redis".into())
+        );
         return Ok(());
     }
 
     let line = |names: [&str; TEXT_COLUMNS], counts: [i64; 5], money: [f64; 2]| -> Vec<String> {
-        // A client chose the model's name, so it must not reach the terminal as control codes.
+        // Clients chose these names, so they must not reach the terminal as control codes.
         let names = names.into_iter().map(|name| name.escape_debug().to_string());
         names.chain(counts.map(|count| count.to_string())).chain(money.map(|usd| format!("${usd:.6}"))).collect()
     };

@@ -145,7 +145,7 @@ impl Driver for Simulation<'_> {
 
     fn show(&self, _: Activity) {}
 
-    fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
+    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
         let input = input.clone();
         let work = async move {
             pause(input["polls"].as_u64().unwrap_or(3)).await;

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use super::Shared;
 use super::refusal::Refusal;
 use crate::config::web_address;
+use crate::public::Public;
 
 struct Asset {
     name: &'static str,
@@ -21,17 +22,32 @@ struct Asset {
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
-/// The content security policy. The page can reach only us and the weather service.
-pub struct Policy(HeaderValue);
+/// In personal mode, these may embed the widget.
+const LOOPBACK: &str =
+    "http://127.0.0.1:* https://127.0.0.1:* http://localhost:* https://localhost:* http://*.localhost:*";
 
-impl Policy {
-    pub fn new(settings: &Settings) -> Result<Self> {
+/// Content security policies. A page can reach only us and the weather service, and only the widget's can be framed.
+pub struct Policies {
+    page: HeaderValue,
+    frame: HeaderValue,
+}
+
+impl Policies {
+    pub fn new(settings: &Settings, public: Option<&Public>) -> Result<Self> {
         let origin = |url| web_address(url).map(|url| url.origin().ascii_serialization());
         let (forecast, geocoding) = (origin(&settings.weather.forecast_url)?, origin(&settings.weather.geocoding_url)?);
-        Ok(Self(HeaderValue::try_from(format!(
-            "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self' blob:; \
-             connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; frame-ancestors 'none'"
-        ))?))
+        let framed_by = |ancestors: &str| {
+            HeaderValue::try_from(format!(
+                "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self' blob:; \
+                 connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; \
+                 frame-ancestors {}",
+                if ancestors.is_empty() { "'none'" } else { ancestors }
+            ))
+        };
+        Ok(Self {
+            page: framed_by("")?,
+            frame: framed_by(&public.map_or(LOOPBACK.into(), |public| public.origins.join(" ")))?,
+        })
     }
 }
 
@@ -40,17 +56,32 @@ pub async fn page(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Respon
         let path = uri.path_and_query().map_or("/", |path| path.as_str());
         return Ok(Redirect::temporary(&format!("{origin}{path}")).into_response());
     }
+    index(&server.policies.page, &headers)
+}
+
+pub async fn frame(server: Shared, headers: HeaderMap) -> Result<Response, Refusal> {
+    index(&server.policies.frame, &headers)
+}
+
+fn index(policy: &HeaderValue, headers: &HeaderMap) -> Result<Response, Refusal> {
     let missing =
         || Refusal::new(StatusCode::NOT_FOUND, "no_app", "This binary was built without the app. Run: make build");
-    respond(&server.policy, "index.html", "no-cache", &headers).ok_or_else(missing)
+    respond(policy, "index.html", "no-cache", headers).ok_or_else(missing)
+}
+
+/// `embed.js` and its types. Other sites name them, so their addresses have no hash.
+pub async fn loader(server: Shared, uri: Uri, headers: HeaderMap) -> Result<impl IntoResponse, Refusal> {
+    let response = respond(&server.policies.page, &uri.path()[1..], "public, max-age=300", &headers);
+    let for_any_site = [("access-control-allow-origin", "*"), ("cross-origin-resource-policy", "cross-origin")];
+    Ok((for_any_site, response.ok_or_else(Refusal::not_found)?))
 }
 
 pub async fn file(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Response, Refusal> {
-    let respond = |name| respond(&server.policy, name, "public, max-age=31536000, immutable", &headers);
+    let respond = |name| respond(&server.policies.page, name, "public, max-age=31536000, immutable", &headers);
     uri.path().strip_prefix(FOLDER).and_then(respond).ok_or_else(Refusal::not_found)
 }
 
-fn respond(policy: &Policy, name: &str, caching: &'static str, request: &HeaderMap) -> Option<Response> {
+fn respond(policy: &HeaderValue, name: &str, caching: &'static str, request: &HeaderMap) -> Option<Response> {
     let asset = ASSETS.iter().find(|asset| asset.name == name)?;
     let accepted = request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let accepts = |coding: &str| {
@@ -74,13 +105,14 @@ fn respond(policy: &Policy, name: &str, caching: &'static str, request: &HeaderM
         // Looking up a link's host would tell that host what a reply holds.
         ("x-dns-prefetch-control", "off"),
     ];
-    Some((headers, coding, [(CONTENT_SECURITY_POLICY, policy.0.clone())], body).into_response())
+    Some((headers, coding, [(CONTENT_SECURITY_POLICY, policy.clone())], body).into_response())
 }
 
 fn content_type(name: &str) -> &'static str {
     match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
-        Some("js") => "text/javascript",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("ts") => "text/plain; charset=utf-8",
         Some("css") => "text/css",
         Some("wasm") => "application/wasm",
         Some("svg") => "image/svg+xml",

@@ -1,9 +1,9 @@
-//! Who is served: the owner, and no other site's page.
+//! Keeps out other sites' pages and other host names, and tells the owner from everyone else.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use anyhow::{Result, anyhow};
-use axum::extract::{ConnectInfo, Request};
+use axum::extract::Request;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
@@ -12,48 +12,73 @@ use subtle::ConstantTimeEq;
 
 use super::Shared;
 use super::refusal::Refusal;
+use crate::config::web_address;
+use crate::public::Public;
 
 const FORWARDING: [&str; 6] =
     ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"];
 
 pub struct Guard {
     listening: SocketAddr,
-    host: String,
-    token: String,
-    dev_origin: Option<String>,
+    /// The one host name that is ours, beside `localhost`.
+    name: String,
+    /// Where our own pages are, when that is not where we listen.
+    outer_origin: Option<String>,
+    /// None in public mode, which has no owner's rights to give.
+    owner_token: Option<String>,
 }
 
 impl Guard {
-    pub fn new(listening: SocketAddr, host: &str, dev_origin: Option<String>) -> Result<Self> {
+    pub fn new(listening: SocketAddr, host: &str, public: Option<&Public>, dev_origin: Option<String>) -> Result<Self> {
+        if let Some(Public { url, .. }) = public {
+            let name = web_address(url)?.host_str().unwrap_or_default().to_owned();
+            return Ok(Self { listening, name, outer_origin: Some(url.clone()), owner_token: None });
+        }
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| anyhow!("the system gave no random numbers: {error}"))?;
-        let token = format!("{:032x}", u128::from_le_bytes(random));
-        Ok(Self { listening, host: host.to_ascii_lowercase(), token, dev_origin })
+        let owner_token = Some(format!("{:032x}", u128::from_le_bytes(random)));
+        Ok(Self { listening, name: host.into(), outer_origin: dev_origin, owner_token })
     }
 
-    pub fn token(&self) -> &str {
-        &self.token
+    pub fn owner_token(&self) -> Option<&str> {
+        self.owner_token.as_deref()
     }
 
     pub fn local_address(&self) -> String {
         let ip = Some(self.listening.ip()).filter(|ip| !ip.is_unspecified()).unwrap_or(Ipv4Addr::LOCALHOST.into());
-        let token = if ip.is_loopback() { String::new() } else { format!("/?token={}", self.token) };
-        format!("http://{}{token}", SocketAddr::new(ip, self.listening.port()))
+        // From inside a container, even the owner's own browser comes from another address.
+        let token = self.owner_token().filter(|_| !self.listening.ip().is_loopback());
+        let query = token.map(|token| format!("/?token={token}")).unwrap_or_default();
+        format!("http://{}{query}", SocketAddr::new(ip, self.listening.port()))
     }
 
-    /// Where a tab on `localhost` belongs. Browser storage is tied to the address, so there must be only one.
+    /// Where the owner's tab on `localhost` belongs. Browser storage is tied to the address, so there must be only one.
     pub fn canonical_origin(&self, headers: &HeaderMap) -> Option<String> {
         let host =
             host(headers).filter(|host| host.host().eq_ignore_ascii_case("localhost") && !is_forwarded(headers))?;
         let reachable = self.listening.ip() == Ipv4Addr::LOCALHOST || self.listening.ip().is_unspecified();
-        reachable.then(|| format!("http://127.0.0.1:{}", host.port_u16().unwrap_or(80)))
+        (reachable && self.owner_token.is_some()).then(|| format!("http://127.0.0.1:{}", host.port_u16().unwrap_or(80)))
+    }
+
+    pub fn is_owner(&self, peer: SocketAddr, headers: &HeaderMap) -> bool {
+        let is_local = peer.ip().to_canonical().is_loopback()
+            && host(headers).is_some_and(|host| is_loopback(&host))
+            // Trunk forwards, under `make dev`.
+            && (!is_forwarded(headers) || self.outer_origin.is_some());
+        is_local || self.has_owner_token(headers)
     }
 
     /// An attacker can point a name of their own at this machine, but not an IP address or `localhost`.
     fn is_own_host(&self, headers: &HeaderMap) -> bool {
         let Some(host) = host(headers) else { return false };
-        let exposed = !self.listening.ip().is_loopback();
-        is_loopback(&host) || (exposed && (ip(&host).is_some() || host.host().eq_ignore_ascii_case(&self.host)))
+        let is_exposed = !self.listening.ip().is_loopback();
+        // The owner's own proxy may have any name. Past static files, what comes through it needs the token.
+        let via_owners_proxy = self.owner_token.is_some() && is_forwarded(headers);
+        is_loopback(&host)
+            || host.host().eq_ignore_ascii_case(&self.name)
+            || (is_exposed && ip(&host).is_some())
+            || via_owners_proxy
+            || self.has_owner_token(headers)
     }
 
     fn is_own_page(&self, headers: &HeaderMap) -> bool {
@@ -61,54 +86,41 @@ impl Guard {
         let site = header(headers, "sec-fetch-site");
         let own = |origin: &str| {
             let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
-            let behind_proxy = site == Some("same-origin") && self.has_token(headers);
-            authority == header(headers, "host") || self.dev_origin.as_deref() == Some(origin) || behind_proxy
+            let behind_proxy = site == Some("same-origin") && self.has_owner_token(headers);
+            authority == header(headers, "host") || self.outer_origin.as_deref() == Some(origin) || behind_proxy
         };
         matches!(site, None | Some("same-origin" | "none")) && header(headers, "origin").is_none_or(own)
     }
 
-    fn is_from_this_machine(&self, peer: SocketAddr, headers: &HeaderMap) -> bool {
-        peer.ip().to_canonical().is_loopback()
-            && host(headers).is_some_and(|host| is_loopback(&host))
-            && (!is_forwarded(headers) || self.dev_origin.is_some())
-    }
-
-    fn has_token(&self, headers: &HeaderMap) -> bool {
-        let bearer = header(headers, "authorization").and_then(|value| value.strip_prefix("Bearer "));
-        [bearer, header(headers, "x-api-key")]
-            .into_iter()
-            .flatten()
-            .any(|given| given.as_bytes().ct_eq(self.token.as_bytes()).into())
+    fn has_owner_token(&self, headers: &HeaderMap) -> bool {
+        self.owner_token()
+            .zip(bearer(headers))
+            .is_some_and(|(own, given)| own.as_bytes().ct_eq(given.as_bytes()).into())
     }
 }
 
 pub async fn own_host_only(server: Shared, request: Request, next: Next) -> Result<Response, Refusal> {
     if !server.guard.is_own_host(request.headers()) {
-        let message = format!("intab does not answer to this host name. Open it at {}.", server.guard.listening);
+        let message = "intab does not answer to this host name. Use the address that it printed, or its public.url.";
         return Err(Refusal::new(StatusCode::FORBIDDEN, "foreign_host", message));
     }
     Ok(next.run(request).await)
 }
 
-pub async fn owner_only(
-    server: Shared,
-    peer: ConnectInfo<SocketAddr>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    let (guard, headers) = (&server.guard, request.headers());
-    if !guard.is_own_page(headers) {
+pub async fn own_pages_only(server: Shared, request: Request, next: Next) -> Result<Response, Refusal> {
+    if !server.guard.is_own_page(request.headers()) {
         return Err(Refusal::new(
             StatusCode::FORBIDDEN,
             "foreign_origin",
             "Other sites' pages may not use this proxy.",
         ));
     }
-    if !guard.is_from_this_machine(*peer, headers) && !guard.has_token(headers) {
-        let message = "From another machine, open the address with the ?token= that intab printed when it started.";
-        return Err(Refusal::new(StatusCode::UNAUTHORIZED, "token_needed", message));
-    }
     Ok(next.run(request).await)
+}
+
+/// A token, where either generation of the official SDKs puts its key.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    header(headers, "authorization").and_then(|value| value.strip_prefix("Bearer ")).or(header(headers, "x-api-key"))
 }
 
 /// A value that is not text reads as one that matches nothing.

@@ -1,83 +1,122 @@
-//! Reads a reply as it passes, and settles its hold exactly once, however the request ends.
+//! Holds a request's money, reads its reply as it passes, and settles exactly once, however the request ends.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use claude::{Accumulator, EventReader, Usage};
+use anyhow::Context;
+use claude::{Accumulator, EventReader};
+use serde_json::json;
+use tokio::task::JoinHandle;
 
 use super::Server;
-use crate::ledger::{Hold, ThreadEnd};
-use crate::reservation::Reservation;
+use super::admission::{Admitted, over_budget};
+use super::load::Slot;
+use super::refusal::Refusal;
+use crate::ledger::{Caps, Charge, Hold};
+use crate::log;
 
 pub struct Meter {
     server: Arc<Server>,
-    reservation: Reservation,
-    hold: Option<Hold>,
-    started: Instant,
+    admitted: Admitted,
+    /// The request counts as open until it is settled.
+    open: Option<(Hold, Slot)>,
+    /// None until the request may have reached the API.
+    sent: Option<Instant>,
     events: EventReader,
     reply: Accumulator,
 }
 
 impl Meter {
-    pub fn new(server: Arc<Server>, reservation: Reservation, hold: Hold) -> Self {
-        let (events, reply) = Default::default();
-        Self { server, reservation, hold: Some(hold), started: Instant::now(), events, reply }
+    pub async fn start(server: Arc<Server>, admitted: Admitted, slot: Slot) -> Result<Self, Refusal> {
+        // In a task of its own, so that a client that leaves meanwhile cannot strand the hold.
+        let holding = tokio::spawn(async move {
+            let (limits, reservation) = (&server.settings.limits, &admitted.reservation);
+            let visitor = if server.public.is_some() { limits.visitor_day_usd } else { limits.day_usd };
+            let (usd, caps) = (reservation.usd(&server.settings.prices), Caps { everyone: limits.day_usd, visitor });
+            let hold = server.ledger.hold(&reservation.model, &admitted.visitor, usd, caps).await?;
+            let hold = hold.map_err(|shortfall| over_budget(&server, reservation, &shortfall))?;
+            let (events, reply) = Default::default();
+            Ok::<_, Refusal>(Self { server, admitted, open: Some((hold, slot)), sent: None, events, reply })
+        });
+        let mut meter = holding.await.context("holding failed")??;
+        meter.sent = Some(Instant::now());
+        Ok(meter)
+    }
+
+    pub fn body_has_gone(&mut self) {
+        self.open.iter_mut().for_each(|(_, slot)| slot.release_body());
     }
 
     /// Call it before the chunk goes on: once a client sees the end, it may continue the thread.
-    pub fn read(&mut self, chunk: &[u8]) {
+    pub async fn read(&mut self, chunk: &[u8]) {
         for event in self.events.read(chunk) {
             // An error in the stream is the client's to act on.
             let _ = self.reply.push(event, drop);
         }
         if self.reply.is_complete() {
-            self.charge();
+            self.finish().await;
         }
     }
 
-    pub fn read_whole(&mut self, body: &[u8]) {
+    pub async fn read_whole(&mut self, body: &[u8]) {
         self.reply = Accumulator::of_whole(&serde_json::from_slice(body).unwrap_or_default());
-        self.charge();
+        self.finish().await;
     }
 
     /// The API refused the request, or never got it.
-    pub fn refund(&mut self) {
-        self.settle(&Usage::default(), 0.0, None);
+    pub async fn refund(&mut self) {
+        self.sent = None;
+        self.finish().await;
     }
 
-    fn charge(&mut self) {
-        if self.hold.is_none() {
-            return;
+    async fn finish(&mut self) {
+        if let Some(settling) = self.settle() {
+            drop(settling.await);
         }
-        let (seconds, max_tokens) = (self.started.elapsed().as_secs_f64(), self.reservation.max_tokens);
+    }
+
+    fn settle(&mut self) -> Option<JoinHandle<()>> {
+        let (hold, slot) = self.open.take()?;
+        let (server, charge) = (self.server.clone(), self.charge().unwrap_or_default());
+        let (visitor, model) = (&self.admitted.visitor, &self.admitted.reservation.model);
+        log::event(
+            "charge",
+            || json!({ "visitor": visitor, "model": model, "usage": charge.usage, "usd": charge.usd }),
+        );
+        Some(tokio::spawn(async move {
+            if let Err(error) = server.ledger.settle(hold, &charge).await {
+                log::problem(format!("a request stays held in full: {error:#}"));
+            }
+            drop(slot);
+        }))
+    }
+
+    fn charge(&mut self) -> Option<Charge> {
+        let (reservation, prices) = (&self.admitted.reservation, &self.server.settings.prices);
+        let (seconds, max_tokens) = (self.sent?.elapsed().as_secs_f64(), reservation.max_tokens);
         let message = std::mem::take(&mut self.reply).finish(seconds, max_tokens);
         // What the server did not report is taken at its bound.
         let mut usage =
             if message.usage.total() == 0 { message.usage.cut_short(0, seconds, max_tokens) } else { message.usage };
         if usage.prompt() == 0 {
-            usage.input = self.reservation.prompt_tokens;
+            usage.input = reservation.prompt_tokens;
         }
-        let prices = &self.server.settings.prices;
-        let mut usd = prices.cost(&self.reservation.model, &message.model, &usage) * self.reservation.surcharge;
+        let mut usd = prices.cost(&reservation.model, &message.model, &usage) * reservation.surcharge;
         if message.stop_reason.is_none() {
-            usd = usd.min(self.reservation.usd(prices));
+            usd = usd.min(reservation.usd(prices));
         }
         let context_tokens = if message.usage.prompt() == 0 { usage.total() } else { message.context_tokens };
-        let continuable = self.reservation.threaded && message.stop_reason.is_some();
-        self.settle(&usage, usd, continuable.then_some(ThreadEnd { id: &message.id, context_tokens }));
-    }
-
-    fn settle(&mut self, usage: &Usage, usd: f64, thread: Option<ThreadEnd>) {
-        if let Some(hold) = self.hold.take()
-            && let Err(error) = self.server.ledger.settle(hold, usage, usd, thread)
-        {
-            eprintln!("intab: the ledger could not be written, so a request stays held in full: {error:#}");
-        }
+        let continuable = reservation.threaded && message.stop_reason.is_some();
+        Some(Charge {
+            usage,
+            usd,
+            thread: continuable.then(|| (self.admitted.thread_key(&message.id), context_tokens)),
+        })
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.charge();
+        self.settle();
     }
 }

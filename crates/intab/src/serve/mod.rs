@@ -1,28 +1,32 @@
 //! `intab serve`: the app, and the proxy that holds the key and the budget.
 
+mod admission;
 mod assets;
+mod caller;
 mod guard;
+mod listener;
+mod load;
 mod messages;
 mod meter;
 mod refusal;
 mod relay;
 mod setup;
 
-use std::io::ErrorKind;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent::Settings;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, ensure};
+use axum::Router;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use axum::{Router, middleware};
-use tokio::net::TcpListener;
 
+use crate::config::{Config, ConfigOption};
 use crate::credentials::Credentials;
 use crate::data::DataOption;
 use crate::ledger::Ledger;
+use crate::log;
+use crate::public::{Public, Tokens};
 use crate::upstream::{KeyCheck, Upstream};
 
 #[derive(clap::Args)]
@@ -32,9 +36,8 @@ pub struct Options {
     /// The address to listen on
     #[arg(long, default_value = "127.0.0.1", value_name = "H")]
     host: String,
-    /// The settings [default: intab.toml here, or in your config folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigOption,
     #[command(flatten)]
     data: DataOption,
     /// Open the app in your browser
@@ -47,86 +50,82 @@ pub struct Options {
 
 struct Server {
     settings: Settings,
+    /// None in personal mode.
+    public: Option<Public>,
+    tokens: Option<Tokens>,
     upstream: Upstream,
     ledger: Ledger,
     data: PathBuf,
     guard: guard::Guard,
-    policy: assets::Policy,
+    load: load::Load,
+    policies: assets::Policies,
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
 
-#[tokio::main]
 pub async fn run(options: Options) -> Result<()> {
-    let settings = crate::config::load(options.config.as_deref())?;
+    let config = options.config.load()?;
     let data = options.data.create()?;
+    let ledger = Ledger::open(config.redis_url(), &data)?;
+    let Config { settings, public } = config;
+    if public.is_some() {
+        log::use_json();
+    }
+    let tokens = public.as_ref().map_or(Ok(None), |public| Tokens::for_access(public.access))?;
     let upstream = Upstream::new(Credentials::load(&data)?)?;
-    let ledger = Ledger::open(&data)?;
-    let listener = listen(&options.host, options.port).await?;
-    let guard = guard::Guard::new(listener.local_addr()?, &options.host, options.dev_origin)?;
-    let policy = assets::Policy::new(&settings)?;
+    ensure!(public.is_none() || upstream.has_key(), "public mode needs ANTHROPIC_API_KEY, in the environment or .env");
+    let socket = listener::bind(&options.host, options.port).await?;
+    let guard = guard::Guard::new(socket.local_addr()?, &options.host, public.as_ref(), options.dev_origin)?;
+    let (load, policies) = (load::Load::new(public.as_ref()), assets::Policies::new(&settings, public.as_ref())?);
 
     let address = guard.local_address();
-    println!("intab is at {address}");
-    println!("From another device, or through another proxy, add ?token={} to its address.", guard.token());
+    log::news(format!("intab is at {address}"));
+    if let Some(token) = guard.owner_token() {
+        log::news(format!("From another device, or through another proxy, add ?token={token} to its address."));
+    }
     if options.open && open::that_detached(&address).is_err() {
-        eprintln!("intab: no browser could be started; open the address yourself");
+        log::problem("no browser could be started; open the address yourself");
     }
 
-    let server = Arc::new(Server { settings, upstream, ledger, data, guard, policy });
+    let server = Arc::new(Server { settings, public, tokens, upstream, ledger, data, guard, load, policies });
     tokio::spawn(report_on_key(server.clone()));
-    // Each word is a small packet, which must not wait for the next.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let serving = axum::serve(listener, routes(server).into_make_service_with_connect_info::<SocketAddr>());
-    // Returning drops the open streams, and each settles its own hold.
-    tokio::select! {
-        outcome = serving.into_future() => outcome.context("the server stopped"),
-        () = asked_to_stop() => Ok(()),
-    }
+    listener::serve(socket, routes(server.clone()), server.load.idle()).await;
+    Ok(())
 }
 
 fn routes(server: Arc<Server>) -> Router {
-    Router::new()
-        .route("/v1/messages", post(messages::create))
-        .route("/v1/messages/count_tokens", post(relay::free_of_charge))
-        .route("/v1/models", get(relay::free_of_charge))
-        .route("/v1/models/{id}", get(relay::free_of_charge))
-        .route("/api/settings", get(setup::settings))
-        .route("/api/key", post(setup::accept_key))
-        .route_layer(middleware::from_fn_with_state(server.clone(), guard::owner_only))
+    let api = Router::new().route("/v1/messages", post(messages::create)).route("/api/settings", get(setup::settings));
+    let api = match server.public {
+        Some(_) => api.route("/v1/models", get(relay::served_models)),
+        None => api
+            .route("/v1/messages/count_tokens", post(relay::free_of_charge))
+            .route("/v1/models", get(relay::free_of_charge))
+            .route("/v1/models/{id}", get(relay::free_of_charge))
+            .route("/api/key", post(setup::accept_key)),
+    };
+    api.route_layer(from_fn_with_state(server.clone(), caller::identify))
+        .route("/api/login", post(caller::log_in))
+        .route_layer(from_fn_with_state(server.clone(), guard::own_pages_only))
         .route("/", get(assets::page))
         .route("/chat/{id}", get(assets::page))
+        .route("/embed", get(assets::frame))
+        .route("/embed.js", get(assets::loader))
+        .route("/embed.d.ts", get(assets::loader))
         .route("/assets/{*name}", get(assets::file))
         .fallback(async || refusal::Refusal::not_found())
-        .layer(middleware::from_fn_with_state(server.clone(), guard::own_host_only))
+        .layer(from_fn_with_state(server.clone(), guard::own_host_only))
+        .layer(from_fn(caller::log_request))
         .route("/healthz", get(async || "ok\n"))
         .with_state(server)
 }
 
-async fn listen(host: &str, port: u16) -> Result<TcpListener> {
-    // Tabs are sent to this address, whatever `localhost` resolves to.
-    let host = if host == "localhost" { "127.0.0.1" } else { host };
-    TcpListener::bind((host, port)).await.map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => anyhow!("port {port} is in use; stop what is using it, or choose another with --port"),
-        _ => anyhow!("cannot listen on {host}:{port} ({error}); check --host and --port"),
-    })
-}
-
 async fn report_on_key(server: Arc<Server>) {
     if !server.upstream.has_key() {
-        return println!("There is no API key yet. Paste one into the app, or set ANTHROPIC_API_KEY.");
+        return log::news(refusal::NO_KEY);
     }
     match server.upstream.check_key(None).await {
         KeyCheck::Accepted => {}
-        KeyCheck::Rejected => eprintln!("intab: {}", refusal::KEY_REJECTED),
-        KeyCheck::Unknown(reason) => eprintln!("intab: {reason}"),
+        KeyCheck::Rejected => log::problem(refusal::KEY_REJECTED),
+        KeyCheck::Unknown(reason) => log::problem(reason),
     }
-}
-
-async fn asked_to_stop() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
-    }
-    drop(tokio::signal::ctrl_c().await);
 }

@@ -1,23 +1,31 @@
 //! The proxy's own errors, in the API's shape, so that any client understands them.
 
-use axum::Json;
+use std::time::Duration;
+
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use claude::Details;
 use serde_json::json;
 
+use super::Server;
+use crate::{log, upstream};
+
 pub const KEY_REJECTED: &str =
     "The API rejected the key. Correct ANTHROPIC_API_KEY, or paste another key into the app.";
+pub const NO_KEY: &str = "There is no API key yet. Paste one into the app, or set ANTHROPIC_API_KEY.";
 
 pub struct Refusal {
     status: StatusCode,
     message: String,
     pub details: Details,
+    retry_in: Option<Duration>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), details: Details { error_code: code.into(), ..Details::default() } }
+        let details = Details { error_code: code.into(), ..Details::default() };
+        Self { status, message: message.into(), details, retry_in: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -28,30 +36,36 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, "unknown_path", "intab does not serve this path.")
     }
 
-    pub fn no_key() -> Self {
-        Self::new(
-            StatusCode::UNAUTHORIZED,
-            "no_key",
-            "intab has no API key. Paste one into the app, or set ANTHROPIC_API_KEY.",
+    pub fn retry_in(self, wait: Duration) -> Self {
+        Self { retry_in: Some(wait), ..self }
+    }
+}
+
+impl Server {
+    /// What only the owner can put right goes to the log, and a visitor is told no more than that it failed.
+    pub(super) fn for_owner(&self, refusal: Refusal) -> Refusal {
+        if self.public.is_none() {
+            return refusal;
+        }
+        log::problem(&refusal.message);
+        Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "unavailable",
+            "The agent is not available right now. Try again later.",
         )
     }
-}
 
-impl From<reqwest::Error> for Refusal {
-    fn from(error: reqwest::Error) -> Self {
-        Self::new(StatusCode::BAD_GATEWAY, "api_unreachable", crate::upstream::unreachable(error))
+    pub(super) fn unreachable(&self, error: reqwest::Error) -> Refusal {
+        self.for_owner(Refusal::new(StatusCode::BAD_GATEWAY, "api_unreachable", upstream::unreachable(error)))
     }
 }
 
-/// A fault on our side. The cause goes to the owner's log, and not to the client.
+/// A fault in our own storage. With no ledger there is no cap, so the request is refused.
 impl From<anyhow::Error> for Refusal {
     fn from(error: anyhow::Error) -> Self {
-        eprintln!("intab: {error:#}");
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "proxy_fault",
-            "intab could not write to its data folder. See its log.",
-        )
+        log::problem(format!("{error:#}"));
+        let message = "The server cannot reach its records, so it takes no requests for now. Try again later.";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "storage_unavailable", message)
     }
 }
 
@@ -67,7 +81,9 @@ impl IntoResponse for Refusal {
             _ => "invalid_request_error",
         };
         let error = json!({ "type": kind, "message": self.message, "details": self.details });
-        let retry = [("x-should-retry", if self.status.is_server_error() { "true" } else { "false" })];
-        (self.status, retry, Json(json!({ "type": "error", "error": error }))).into_response()
+        let retry = [("x-should-retry", (self.status.is_server_error() || self.retry_in.is_some()).to_string())];
+        let wait = self.retry_in.map(|wait| [("retry-after", wait.as_secs_f64().ceil().to_string())]);
+        (self.status, retry, wait, Extension(self.details), Json(json!({ "type": "error", "error": error })))
+            .into_response()
     }
 }

@@ -1,64 +1,94 @@
 //! Carries a request to the API and its answer back, with only known headers either way.
 
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use claude::MAX_BODY_BYTES;
+use axum::{Extension, Json};
+use claude::Model;
 use reqwest::RequestBuilder;
+use serde_json::{Value, json};
 
-use super::refusal::{KEY_REJECTED, Refusal};
+use super::caller::{Caller, throttle};
+use super::refusal::{KEY_REJECTED, NO_KEY, Refusal};
 use super::{Server, Shared};
 
 const RETURNED: [&str; 5] = ["content-type", "request-id", "retry-after", "retry-after-ms", "x-should-retry"];
+/// What our app and the official SDKs send.
+const VISITOR_QUERIES: [&str; 2] = ["beta=true", "limit=1000"];
 
 /// The list of models and the token count.
-pub async fn free_of_charge(server: Shared, head: Parts, body: Body) -> Result<Response, Refusal> {
-    let body = read_body(&head, body).await?;
-    whole(&server, request(&server, &head)?.body(body).send().await?).await
+pub async fn free_of_charge(
+    server: Shared,
+    Extension(caller): Extension<Caller>,
+    head: Parts,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let request = request(&server, &caller, &head).await?;
+    let body = server.load.enter(&caller.0)?.read(body).await?;
+    whole(&server, request.body(body).send().await.map_err(|error| server.unreachable(error))?).await
 }
 
-pub async fn read_body(head: &Parts, body: Body) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        let message = format!("A request may have {} MB. Send fewer attachments.", MAX_BODY_BYTES >> 20);
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
-    };
-    let declared = head.headers.get("content-length").and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if declared.is_some_and(|length| length > MAX_BODY_BYTES) {
-        return Err(too_large());
+/// A visitor learns only of the models that the served agents use.
+pub async fn served_models(
+    server: Shared,
+    Extension(caller): Extension<Caller>,
+    head: Parts,
+) -> Result<Response, Refusal> {
+    let response = request(&server, &caller, &head).await?.send().await.map_err(|error| server.unreachable(error))?;
+    if !response.status().is_success() {
+        return whole(&server, response).await;
     }
-    axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| too_large())
+    let list: Value = serde_json::from_slice(&response.bytes().await.unwrap_or_default()).unwrap_or_default();
+    let (models, settings) = (Model::list(&list), &server.settings);
+    let served: Vec<_> =
+        settings.agents.iter().map(|agent| Model::find(&models, agent.model_in(settings)).id).collect();
+    let listed =
+        list["data"].as_array().into_iter().flatten().filter(|model| served.iter().any(|id| model["id"] == *id));
+    Ok(Json(json!({ "data": listed.collect::<Vec<_>>(), "has_more": false })).into_response())
 }
 
-pub fn request(server: &Server, head: &Parts) -> Result<RequestBuilder, Refusal> {
+pub async fn request(server: &Server, caller: &Caller, head: &Parts) -> Result<RequestBuilder, Refusal> {
+    let what = if head.method.is_safe() { "lookups" } else { "requests" };
+    throttle(server, what, &caller.0, server.settings.limits.visitor_requests_per_minute).await?;
+    if server.public.is_some() {
+        let mut betas = head.headers.get_all("anthropic-beta").iter();
+        if betas.any(|beta| beta != claude::THREADS_BETA)
+            || head.uri.query().is_some_and(|query| !VISITOR_QUERIES.contains(&query))
+        {
+            return Err(Refusal::invalid("anthropic-beta and the query: not allowed for visitors"));
+        }
+    }
     // A model's id is the one free part of a path. It must not lead to another of the API's paths.
     let plain = |part: &str| {
         !part.starts_with('.') && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte))
     };
     let path =
         head.uri.path_and_query().filter(|path| path.path().split('/').all(plain)).ok_or_else(Refusal::not_found)?;
-    server.upstream.request(head.method.clone(), path.as_str(), &head.headers).ok_or_else(Refusal::no_key)
+    let no_key = || server.for_owner(Refusal::new(StatusCode::UNAUTHORIZED, "no_key", NO_KEY));
+    server.upstream.request(head.method.clone(), path.as_str(), &head.headers).ok_or_else(no_key)
 }
 
-pub fn returned_headers(response: &reqwest::Response) -> HeaderMap {
-    let passes = |name: &str| RETURNED.contains(&name) || name.starts_with("anthropic-ratelimit-");
+pub fn returned_headers(server: &Server, response: &reqwest::Response) -> HeaderMap {
+    let passes =
+        |name: &str| RETURNED.contains(&name) || (server.public.is_none() && name.starts_with("anthropic-ratelimit-"));
     let headers = response.headers().iter().filter(|(name, _)| passes(name.as_str()));
     let mut headers: HeaderMap = headers.map(|(name, value)| (name.clone(), value.clone())).collect();
     // The last keeps nginx from holding words back.
     for (name, value) in
         [("cache-control", "no-store"), ("x-content-type-options", "nosniff"), ("x-accel-buffering", "no")]
     {
-        headers.insert(name, axum::http::HeaderValue::from_static(value));
+        headers.insert(name, HeaderValue::from_static(value));
     }
     headers
 }
 
 /// An answer that is not metered: an error, or one that is free.
 pub async fn whole(server: &Server, response: reqwest::Response) -> Result<Response, Refusal> {
-    let (status, headers) = (response.status(), returned_headers(&response));
+    let (status, headers) = (response.status(), returned_headers(server, &response));
     if status == StatusCode::UNAUTHORIZED {
-        return Err(Refusal::new(status, "key_rejected", KEY_REJECTED));
+        return Err(server.for_owner(Refusal::new(status, "key_rejected", KEY_REJECTED)));
     }
-    let body = server.upstream.redact(&String::from_utf8_lossy(&response.bytes().await?));
-    Ok((status, headers, body).into_response())
+    let body = response.bytes().await.map_err(|error| server.unreachable(error))?;
+    Ok((status, headers, server.upstream.redact(&String::from_utf8_lossy(&body))).into_response())
 }

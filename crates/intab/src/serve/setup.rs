@@ -2,17 +2,20 @@
 
 use agent::Settings;
 use anyhow::Context;
-use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 
 use super::Shared;
+use super::caller::Caller;
 use super::refusal::Refusal;
 use crate::credentials::save_key;
+use crate::public::Access;
 use crate::upstream::KeyCheck;
 
-pub async fn settings(server: Shared) -> impl IntoResponse {
-    let settings = Settings { has_key: server.upstream.has_key(), ..server.settings.clone() };
+pub async fn settings(server: Shared, Extension(caller): Extension<Caller>) -> impl IntoResponse {
+    let visitor = server.public.as_ref().is_some_and(|public| public.access == Access::Token).then_some(caller.0);
+    let settings = Settings { has_key: server.upstream.has_key(), visitor, ..server.settings.clone() };
     ([("cache-control", "no-store")], Json(settings))
 }
 

@@ -1,0 +1,72 @@
+//! Accepts connections, drops those that dawdle, and lets open requests finish when asked to stop.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use axum::Router;
+use axum::extract::ConnectInfo;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+
+use crate::log;
+
+/// For a request's headers, and for an idle connection.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_SHUTDOWN: Duration = Duration::from_secs(600);
+
+pub async fn bind(host: &str, port: u16) -> Result<TcpListener> {
+    // Tabs are sent to this address, whatever `localhost` resolves to.
+    let host = if host == "localhost" { "127.0.0.1" } else { host };
+    TcpListener::bind((host, port)).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!("port {port} is in use; stop what is using it, or choose another with --port"),
+        _ => anyhow!("cannot listen on {host}:{port} ({error}); check --host and --port"),
+    })
+}
+
+/// Returns once it has been asked to stop and `idle` has completed, or it has been asked twice.
+pub async fn serve(mut listener: TcpListener, routes: Router, idle: impl Future<Output = ()>) {
+    let (open, routes) = (GracefulShutdown::new(), TowerToHyperService::new(routes));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    let mut stop = std::pin::pin!(asked_to_stop());
+    loop {
+        let (connection, peer) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            () = &mut stop => break,
+        };
+        // Each word is a small packet, which must not wait for the next.
+        drop(connection.set_nodelay(true));
+        let routes = routes.clone();
+        let service = service_fn(move |mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            routes.call(request)
+        });
+        tokio::spawn(open.watch(http.serve_connection(TokioIo::new(connection), service)));
+    }
+    drop(listener);
+    log::news("Stopping once the open replies have ended. Ask again to stop now.");
+    let finished = async {
+        // Connections that a browser opened ahead of need never end by themselves, so only requests are waited for.
+        let closing = tokio::spawn(open.shutdown());
+        idle.await;
+        drop(tokio::time::timeout(Duration::from_secs(1), closing).await);
+    };
+    tokio::select! {
+        _ = tokio::time::timeout(LONGEST_SHUTDOWN, finished) => {}
+        () = asked_to_stop() => {}
+    }
+}
+
+async fn asked_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
+    }
+    drop(tokio::signal::ctrl_c().await);
+}
