@@ -1,7 +1,7 @@
 WITH := scripts/with-tools
 WASM := --target wasm32-unknown-unknown -p intab-web -p worker
 
-.PHONY: run build web dev local test lint unit journeys
+.PHONY: run build web dev local example test lint unit journeys
 .NOTPARALLEL:
 
 run: build
@@ -19,6 +19,9 @@ dev:
 local: build
 	local-model/with-model target/release/intab serve --config local-model/intab.toml $(ARGS)
 
+example: build
+	node examples/shop/server.mjs target/release/intab $(ARGS)
+
 test: lint unit journeys
 
 lint:
@@ -29,10 +32,8 @@ lint:
 	$(WITH) tsc
 
 unit:
-	$(WITH) scripts/install-test-tools
-	$(WITH) cargo test --locked --workspace --exclude intab-web
+	$(WITH) scripts/with-test-tools cargo test --locked --workspace --exclude intab-web
 
 journeys: web
-	$(WITH) scripts/install-test-tools
 	$(WITH) cargo build --locked -p intab
-	$(WITH) node --test --test-reporter=spec --test-concurrency=2 tests/*.test.mjs
+	$(WITH) scripts/with-test-tools node --test --test-reporter=spec --test-concurrency=2 tests/*.test.mjs

@@ -1,5 +1,6 @@
 //! Calls to the proxy.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use agent::Settings;
@@ -7,26 +8,63 @@ use claude::{ApiError, Model};
 use futures_util::Stream;
 use gloo_net::http::{Method, RequestBuilder, Response};
 use js_sys::{Date, Uint8Array};
+use leptos::prelude::location;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult};
+use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult, UrlSearchParams};
 
+use crate::app::app;
 use crate::browser::memo::Memo;
+use crate::embed::embed;
 
-pub const TOKEN: &str = "token";
-const UNREACHABLE: &str = "The intab server could not be reached. Check that it is running, and your connection.";
+const TOKEN: &str = "token";
+const SETTINGS: &str = "/api/settings";
+const UNREACHABLE: &str = "The server could not be reached. Check your connection, and that it is running.";
 /// The list of models is a nicety, and must not hold up a message.
 const MODELS_TIMEOUT_MS: u32 = 10_000;
 
+thread_local! {
+    static BEARER: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Finds the token, if there is one: from the embedding page, the address, or an earlier visit.
+pub async fn find_token() -> bool {
+    let query = UrlSearchParams::new_with_str(&location().search().unwrap_or_default());
+    query.ok().and_then(|query| query.get(TOKEN)).iter().for_each(|token| Memo::AllTabs.set(TOKEN, token));
+    BEARER.set(Memo::AllTabs.get(TOKEN));
+    renew_token().await;
+    BEARER.with_borrow(Option::is_some)
+}
+
+/// Returns whether the embedding page gave one.
+async fn renew_token() -> bool {
+    let Some(embed) = embed() else { return false };
+    embed.token().await.map(|token| BEARER.set(Some(token))).is_some()
+}
+
 fn request(method: Method, path: &str) -> RequestBuilder {
-    let request = RequestBuilder::new(path).method(method).header("anthropic-version", claude::VERSION);
-    match Memo::AllTabs.get::<String>(TOKEN) {
-        Some(token) => request.header("authorization", &format!("Bearer {token}")),
-        None => request,
+    RequestBuilder::new(path).method(method).header("anthropic-version", claude::VERSION)
+}
+
+/// Tries once more if the token has expired and the page has another.
+async fn fetch(request: impl Fn() -> RequestBuilder, body: JsValue) -> Result<Response, ApiError> {
+    match fetch_once(request(), &body).await {
+        Err(error) if error.details.error_code == "token_needed" && renew_token().await => {
+            // It may be someone else's, who must not be sent this chat.
+            let settings = parse(fetch_once(self::request(Method::GET, SETTINGS), &JsValue::NULL).await?).await?;
+            app().check_visitor(&settings).await;
+            fetch_once(request(), &body).await
+        }
+        outcome => outcome,
     }
 }
 
-async fn fetch(request: RequestBuilder, body: JsValue) -> Result<Response, ApiError> {
+async fn fetch_once(request: RequestBuilder, body: &JsValue) -> Result<Response, ApiError> {
+    let bearer = BEARER.with_borrow(Clone::clone);
+    let request = bearer.into_iter().fold(request, |request, token| {
+        request.header("authorization", &format!("Bearer {}", token.trim().escape_default()))
+    });
     let response = async { request.body(body)?.send().await }.await.map_err(|_| ApiError::connection(UNREACHABLE))?;
     if response.ok() {
         return Ok(response);
@@ -36,24 +74,29 @@ async fn fetch(request: RequestBuilder, body: JsValue) -> Result<Response, ApiEr
     Err(ApiError::response(response.status(), &body, |name| response.headers().get(name), until))
 }
 
-async fn get<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, ApiError> {
-    let text = fetch(request, JsValue::NULL).await?.text().await.unwrap_or_default();
-    serde_json::from_str(&text).map_err(|_| ApiError::connection(UNREACHABLE))
+async fn parse<T: DeserializeOwned>(response: Response) -> Result<T, ApiError> {
+    serde_json::from_str(&response.text().await.unwrap_or_default()).map_err(|_| ApiError::connection(UNREACHABLE))
 }
 
 pub async fn settings() -> Result<Settings, ApiError> {
-    get(request(Method::GET, "/api/settings")).await
+    parse(fetch(|| request(Method::GET, SETTINGS), JsValue::NULL).await?).await
 }
 
 pub async fn models() -> Result<Vec<Model>, ApiError> {
     let timeout = AbortSignal::timeout_with_u32(MODELS_TIMEOUT_MS);
-    get(request(Method::GET, "/v1/models").query([("limit", "1000")]).abort_signal(Some(&timeout)))
-        .await
-        .map(|list| Model::list(&list))
+    let request = || request(Method::GET, "/v1/models").query([("limit", "1000")]).abort_signal(Some(&timeout));
+    Ok(Model::list(&parse(fetch(request, JsValue::NULL).await?).await?))
 }
 
 pub async fn submit_key(key: &str) -> Result<(), ApiError> {
-    fetch(request(Method::POST, "/api/key"), key.into()).await.map(drop)
+    fetch(|| request(Method::POST, "/api/key"), key.into()).await.map(drop)
+}
+
+pub async fn log_in(password: &str) -> Result<(), ApiError> {
+    let answer: Value = parse(fetch(|| request(Method::POST, "/api/login"), password.into()).await?).await?;
+    Memo::AllTabs.set(TOKEN, &answer[TOKEN]);
+    BEARER.set(answer[TOKEN].as_str().map(str::to_owned));
+    Ok(())
 }
 
 pub async fn messages(
@@ -61,9 +104,11 @@ pub async fn messages(
     beta: Option<&str>,
     abort: AbortSignal,
 ) -> Result<impl Stream<Item = Result<Vec<u8>, ApiError>> + use<>, ApiError> {
-    let request =
-        request(Method::POST, "/v1/messages").header("content-type", "application/json").abort_signal(Some(&abort));
-    let request = beta.into_iter().fold(request, |request, beta| request.header("anthropic-beta", beta));
+    let request = || {
+        let request =
+            request(Method::POST, "/v1/messages").header("content-type", "application/json").abort_signal(Some(&abort));
+        beta.into_iter().fold(request, |request, beta| request.header("anthropic-beta", beta))
+    };
     let broken = || ApiError::connection("The connection broke during the reply.");
     let body = fetch(request, body).await?.body().ok_or_else(broken)?;
     let reader: ReadableStreamDefaultReader = body.get_reader().unchecked_into();

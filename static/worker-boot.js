@@ -1,4 +1,4 @@
-// The worker's entry. It loads the WebAssembly module, and lends it the highlighter.
+// The worker's entry. It loads the WebAssembly module, and lends it two libraries, each loaded on first use.
 import start, { answer } from './worker.js';
 
 const started = start();
@@ -9,7 +9,13 @@ async function highlight(code, language) {
   return highlighter.getLanguage(language) && highlighter.highlight(code, { language }).value;
 }
 
-Object.assign(globalThis, { highlight });
+/** @type {(input: string, schema: string) => Promise<string>} */
+async function schemaErrors(input, schema) {
+  const { validate } = await import('./json-schema.js');
+  return validate(JSON.parse(input), JSON.parse(schema)).errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`).join('\n');
+}
+
+Object.assign(globalThis, { highlight, schemaErrors });
 
 addEventListener('message', (/** @type {MessageEvent<[number, string, Blob?]>} */ { data: [id, job, blob] }) => {
   // Reporting a failure is what tells the app to fail its jobs and start another worker.

@@ -81,6 +81,7 @@ test('other sites, other host names and other paths get nothing', async (t) => {
     [403, '/api/key', { origin: 'http://127.0.0.1:1' }, 'POST'],
     [403, '/api/settings', { 'sec-fetch-site': 'same-site' }],
     [403, '/v1/messages', { host: `evil.example:${port}`, origin: `http://evil.example:${port}` }, 'POST'],
+    [401, '/api/settings', { host: 'my-laptop.example', 'x-forwarded-for': '203.0.113.9' }],
     [403, '/', { host: `127.0.0.1.evil.example:${port}` }],
     [401, '/v1/messages', { 'x-forwarded-for': '203.0.113.9' }, 'POST'],
     [401, '/v1/models', { forwarded: 'for=x', authorization: 'Bearer wrong' }],
@@ -170,4 +171,30 @@ journey('the local agent is small and free', { config: 'agent = "local"' }, asyn
   await app.send('hello');
   await app.sees('900 in · 5 out · $0.00');
   assert.deepEqual([Object.keys(sent).sort(), sent.tools.length, sent.max_tokens], [['max_tokens', 'messages', 'model', 'stream', 'system', 'tools'], 3, 512]);
+});
+
+test('from another device the owner needs the token, and HTTPS', async (t) => {
+  const server = await serve(t);
+  const app = await App.open(t, server, { context: { extraHTTPHeaders: { 'x-forwarded-for': '203.0.113.9' } } });
+  await app.sees('open the address with the ?token=', app.alert);
+  await app.page.goto(`${server.url}/?token=${server.token}`);
+  await app.ask('hello');
+  assert.doesNotMatch(app.page.url(), /token/);
+  await app.page.route('http://laptop.example/**', async (route) => route.fulfill({ response: await route.fetch({ url: server.url + new URL(route.request().url()).pathname }) }));
+  await app.page.goto('http://laptop.example/');
+  await app.sees('intab needs HTTPS', app.page);
+});
+
+const PIRATE = '---\nname: pirate\nmodel: sonnet\neffort: low\ntools: Read, calculate\nlimits: { run_steps: 1 }\ngreeting: Ahoy: ask away\nstarters: [Where is the gold?]\n---\nTalk like a pirate.';
+
+journey("the owner's own agents can be picked", { files: { 'agents/pirate.md': PIRATE } }, async (app) => {
+  await app.page.getByLabel('Agent').selectOption('pirate');
+  await app.sees('Ahoy: ask away', app.page);
+  await app.runs(() => app.click('Where is the gold?'), { calls: [['calculate', { expression: '1' }]] });
+  await app.sees('limit of 1 steps');
+  const { model, output_config, system, tools } = app.sent;
+  assert.deepEqual([model, output_config.effort, system[0].text, tools.map(({ name }) => name)], ['claude-sonnet-5-6', 'low', 'Talk like a pirate.', ['calculate', 'read_file']]);
+  await app.server.kill();
+  app.server.write('agents/pirate.md', PIRATE.replace('low', 'hard'));
+  await assert.rejects(app.server.start(), /intab: intab.toml: agents\/pirate.md: line 4: .*hard.*\n$/);
 });

@@ -1,5 +1,6 @@
 //! The state of the whole tab: the proxy's settings, the chats that are open, and notices for the user.
 
+pub mod address;
 mod library;
 mod tabs;
 
@@ -15,17 +16,14 @@ use gloo_events::EventListener;
 use leptos::prelude::*;
 pub use tabs::News;
 use tools::Toolbox;
-use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::UrlSearchParams;
 
 use crate::api;
-use crate::browser::memo::Memo;
+use crate::browser::scope;
 use crate::chat::Chat;
+use crate::embed;
 use crate::place::Tab;
 use crate::store::{self, chats::Record};
-
-const CHAT_PATH: &str = "/chat/";
 
 #[derive(Default)]
 pub struct App {
@@ -38,6 +36,9 @@ pub struct App {
     pub notice: ArcRwSignal<Option<Notice>>,
     /// The browser would not promise to keep our storage.
     pub evictable: ArcRwSignal<bool>,
+    /// The browser gives us no storage at all.
+    pub in_memory: ArcRwSignal<bool>,
+    pub needs_password: ArcRwSignal<bool>,
     /// What screen readers are told.
     pub announcement: ArcRwSignal<String>,
     pub toolbox: Toolbox<Tab>,
@@ -62,18 +63,23 @@ pub fn app() -> &'static App {
 }
 
 impl App {
-    pub fn start(&'static self) {
-        let query = UrlSearchParams::new_with_str(&location().search().unwrap_or_default());
-        if let Some(token) = query.ok().and_then(|query| query.get(api::TOKEN)) {
-            Memo::AllTabs.set(api::TOKEN, &token);
-            set_address(&location().pathname().unwrap_or_default(), false);
+    /// Learns whose data this is, and only then opens it.
+    pub async fn start(&'static self) {
+        scope::set_site(embed::join().await);
+        if api::find_token().await {
+            scope::set_visitor(api::settings().await.ok().and_then(|settings| settings.visitor));
         }
-        self.attempt(async { self.connect().await.map(drop).map_err(|error| error.message) });
-        self.follow_address();
+        self.attempt(async {
+            let connected = self.connect().await.map(drop);
+            connected.or_else(|error| if self.needs_password.get_untracked() { Ok(()) } else { Err(error.message) })
+        });
+        spawn_local(async { self.in_memory.set(store::is_in_memory().await) });
+        // This also takes a token out of the address.
+        self.enter(address::chat().as_deref(), false);
         self.refresh_records();
         self.tabs.listen();
         store::on_lost(|| app().storage_lost());
-        EventListener::new(&window(), "popstate", |_| _ = self.follow_address()).forget();
+        EventListener::new(&window(), "popstate", |_| _ = self.enter(address::chat().as_deref(), false)).forget();
         EventListener::new(&window(), "pagehide", |_| self.open_chats().into_iter().for_each(Chat::before_unload))
             .forget();
     }
@@ -85,7 +91,11 @@ impl App {
             return Ok(settings);
         }
         let show_settings = async {
-            let settings = Arc::new(api::settings().await?);
+            let settings = api::settings().await;
+            self.needs_password
+                .set(settings.as_ref().is_err_and(|error| error.details.error_code == "password_needed"));
+            let settings = Arc::new(settings?);
+            self.check_visitor(&settings).await;
             self.settings.set(Some(settings.clone()));
             Ok(settings)
         };
@@ -96,9 +106,22 @@ impl App {
         settings
     }
 
-    pub async fn reconnect(&self) -> Result<(), ApiError> {
+    /// If someone else has signed in, starts afresh on their data, and never returns.
+    pub async fn check_visitor(&self, settings: &Settings) {
+        if self.current.get_untracked().is_some() && settings.visitor != scope::visitor() {
+            drop(location().reload());
+            std::future::pending().await
+        }
+    }
+
+    /// False until the settings have come, so that a visitor is never shown the owner's controls.
+    pub fn is_personal(&self) -> bool {
+        self.settings.read().as_ref().is_some_and(|settings| !settings.is_public)
+    }
+
+    pub async fn reconnect(&self) -> Result<Arc<Settings>, ApiError> {
         *self.connected.lock().await = false;
-        self.connect().await.map(drop)
+        self.connect().await
     }
 
     /// Runs something in the background, and tells the user if it fails.
@@ -123,20 +146,18 @@ impl App {
         self.tabs.post(news);
     }
 
-    pub fn address_of(id: &str) -> String {
-        format!("{CHAT_PATH}{id}")
+    pub fn chat(&self) -> Chat {
+        self.current.get_untracked().expect("the app starts with a chat")
     }
 
     /// Shows a stored chat, or a new one.
     pub fn go_to(&self, id: Option<&str>) -> Chat {
-        let address = id.map_or("/".into(), Self::address_of);
-        set_address(&address, location().pathname().is_ok_and(|path| path != address));
-        self.follow_address()
+        self.enter(id, true)
     }
 
-    fn follow_address(&self) -> Chat {
-        let path = location().pathname().unwrap_or_default();
-        let chat = match path.strip_prefix(CHAT_PATH) {
+    fn enter(&self, id: Option<&str>, as_new_page: bool) -> Chat {
+        address::set_chat(id, as_new_page);
+        let chat = match id {
             Some(id) => self.open_chat(id).unwrap_or_else(|| Chat::stored(id)),
             // What was typed into a new chat waits there.
             None => self.open_chats().into_iter().find(|chat| chat.is_new.get_untracked()).unwrap_or_else(Chat::new),
@@ -154,7 +175,7 @@ impl App {
     /// A new chat gets its address with its first message.
     pub fn chat_began(&self, chat: Chat) {
         if self.current.get_untracked() == Some(chat) {
-            set_address(&Self::address_of(&chat.id), false);
+            address::set_chat(Some(&chat.id), false);
         }
     }
 
@@ -162,16 +183,9 @@ impl App {
         self.chats.borrow().get(id).copied()
     }
 
-    fn open_chats(&self) -> Vec<Chat> {
+    pub fn open_chats(&self) -> Vec<Chat> {
         self.chats.borrow().values().copied().collect()
     }
-}
-
-fn set_address(address: &str, as_new_page: bool) {
-    drop(window().history().and_then(|history| match as_new_page {
-        true => history.push_state_with_url(&JsValue::NULL, "", Some(address)),
-        false => history.replace_state_with_url(&JsValue::NULL, "", Some(address)),
-    }));
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -1,5 +1,7 @@
 //! What tabs tell each other.
 
+use std::cell::OnceCell;
+
 use gloo_events::EventListener;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -7,6 +9,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{BroadcastChannel, MessageEvent};
 
 use super::app;
+use crate::browser::scope::scoped;
 use crate::browser::to_json;
 use crate::chat::ChatNews;
 use crate::store::chats::Record;
@@ -21,24 +24,19 @@ pub enum News {
     Chat(String, ChatNews),
 }
 
-pub struct Channel(Option<BroadcastChannel>);
-
-impl Default for Channel {
-    fn default() -> Self {
-        Self(BroadcastChannel::new("intab").ok())
-    }
-}
+#[derive(Default)]
+pub struct Channel(OnceCell<BroadcastChannel>);
 
 impl Channel {
     pub fn post(&self, news: &News) {
-        if let Some(channel) = &self.0 {
+        if let Some(channel) = self.0.get() {
             drop(channel.post_message(&to_json(news).into()));
         }
     }
 
     pub fn listen(&self) {
-        let Some(channel) = &self.0 else { return };
-        let listener = EventListener::new(channel, "message", |event| {
+        let Ok(channel) = BroadcastChannel::new(&scoped("intab")) else { return };
+        let listener = EventListener::new(self.0.get_or_init(|| channel), "message", |event| {
             let text = event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default();
             serde_json::from_str(&text).into_iter().for_each(hear);
         });

@@ -27,6 +27,6 @@ pub async fn acquire(name: &str) -> Lock {
         })
     });
     // A browser that denies storage denies locks too, and then there is nothing to guard.
-    futures_util::future::select(granted, request(name, &while_held).into_future()).await;
+    futures_util::future::select(granted, request(&super::scope::scoped(name), &while_held).into_future()).await;
     Lock { _release: release }
 }

@@ -5,6 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use web_sys::Storage;
 
+use super::scope::scoped;
+
 #[derive(Clone, Copy)]
 pub enum Memo {
     ThisTab,
@@ -20,18 +22,18 @@ impl Memo {
     }
 
     pub fn get<T: DeserializeOwned>(self, key: &str) -> Option<T> {
-        serde_json::from_str(&self.storage()?.get_item(key).ok()??).ok()
+        serde_json::from_str(&self.storage()?.get_item(&scoped(key)).ok()??).ok()
     }
 
     pub fn take<T: DeserializeOwned>(self, key: &str) -> Option<T> {
         let value = self.get(key);
-        self.storage()?.remove_item(key).ok()?;
+        self.storage()?.remove_item(&scoped(key)).ok()?;
         value
     }
 
     pub fn set(self, key: &str, value: &impl Serialize) {
         if let Some(storage) = self.storage() {
-            drop(storage.set_item(key, &super::to_json(value)));
+            drop(storage.set_item(&scoped(key), &super::to_json(value)));
         }
     }
 }

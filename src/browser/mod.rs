@@ -4,6 +4,7 @@ pub mod blob;
 pub mod clock;
 pub mod lock;
 pub mod memo;
+pub mod scope;
 pub mod worker;
 
 use js_sys::Reflect;

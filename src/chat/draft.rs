@@ -14,6 +14,7 @@ use crate::app::app;
 use crate::browser::blob::Hashed;
 use crate::browser::memo::Memo;
 use crate::browser::worker;
+use crate::embed::embed;
 use crate::store::files;
 use crate::store::{self, Error};
 
@@ -122,7 +123,7 @@ impl Chat {
     }
 
     /// Puts the original in the file store, and makes what the model gets.
-    async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
+    pub async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
         files::check_size(original)?;
         let (prepared, redrawn) = worker::run_on(Job::Prepare, Some(original)).await?;
         let keep_original = async || {
@@ -152,7 +153,8 @@ impl Chat {
     }
 
     fn draft_key(self) -> String {
-        format!("draft/{}", if self.is_new.get_untracked() { "new" } else { &self.id })
+        let widget = embed().map(|embed| embed.look.read_untracked().key.clone()).unwrap_or_default();
+        format!("draft/{widget}{}", if self.is_new.get_untracked() { "new" } else { &self.id })
     }
 
     /// Attachments are kept by name. Their originals are in the file store.

@@ -1,5 +1,6 @@
 //! The tab's driver of the agent loop.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use agent::{Activity, Call, Driver, Part, Piece, Request, SendError};
@@ -17,6 +18,7 @@ use super::{Chat, ChatNews};
 use crate::api;
 use crate::app::app;
 use crate::browser::{blob, clock};
+use crate::embed::embed;
 use crate::place::Tab;
 
 /// Time for a finished response to end by itself, which keeps its connection open for the next step.
@@ -25,6 +27,8 @@ const LINGER_MS: u32 = 500;
 pub struct TabDriver {
     pub chat: Chat,
     pub stopped: Shared<oneshot::Receiver<()>>,
+    /// How many entries an embedding page has been told of, or came before this run.
+    pub told: Cell<usize>,
 }
 
 /// Cancels a request when dropped.
@@ -77,6 +81,8 @@ impl Driver for TabDriver {
 
     async fn save(&self) {
         self.chat.save().await;
+        let log = self.chat.log.borrow();
+        embed().inspect(|embed| embed.entries_added(&log, self.told.replace(log.entries().len())));
     }
 
     fn show(&self, activity: Activity) {
@@ -84,14 +90,19 @@ impl Driver for TabDriver {
         self.chat.show(activity);
     }
 
-    fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
-        app().toolbox.prepare(&Tab, tool, input)
+    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
+        let of_page = async { embed()?.prepare(tool, input).await }.await;
+        of_page.unwrap_or_else(|| app().toolbox.prepare(&Tab, tool, input))
     }
 
     async fn ask(&self, question: &str) -> bool {
         let (answer, answered) = oneshot::channel();
         self.chat.run.answer.replace(Some(answer));
         self.chat.ask(Some(question.to_owned()));
+        if let Some(embed) = embed() {
+            app().go_to(Some(&self.chat.id));
+            embed.needs_user();
+        }
         let allowed = answered.await.unwrap_or(false);
         self.chat.ask(None);
         allowed

@@ -8,7 +8,8 @@ mod running;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
-use agent::{Choices, EntryId, Log};
+use crate::embed::embed;
+use agent::{Choices, Definition, EntryId, Log};
 pub use draft::{Attachment, Draft};
 use leptos::prelude::*;
 pub use live::{BlockId, Live};
@@ -69,7 +70,7 @@ impl PartialEq for Chat {
 
 impl Chat {
     pub fn new() -> Self {
-        let choices = ArcRwSignal::new(Memo::AllTabs.get(PICKS).unwrap_or_default());
+        let choices = ArcRwSignal::new(Memo::AllTabs.get(PICKS).filter(|_| embed().is_none()).unwrap_or_default());
         Self::with(State { id: random_id(), is_new: ArcRwSignal::new(true), choices, ..State::default() })
     }
 
@@ -95,6 +96,18 @@ impl Chat {
         let mut picks = Memo::AllTabs.get(PICKS).unwrap_or_default();
         change(&mut picks);
         Memo::AllTabs.set(PICKS, &picks);
+    }
+
+    /// What the user picked, as far as this place lets them pick.
+    pub fn choices_in_force(self) -> Choices {
+        let choices = self.choices.get();
+        let agent =
+            choices.agent.clone().or_else(|| embed()?.look.read().agent.clone()).filter(|name| !name.is_empty());
+        if app().is_personal() { Choices { agent, ..choices } } else { Choices::of_agent(agent) }
+    }
+
+    pub fn agent(self) -> Option<Definition> {
+        Some(self.choices_in_force().agent(&*app().settings.get()?).clone())
     }
 
     pub fn title(self) -> String {
@@ -203,6 +216,9 @@ impl Chat {
 
     pub fn before_unload(self) {
         self.keep_draft();
-        self.keep_partial_reply();
+        // A widget asks for the reply again, on the next page.
+        if embed().is_none() {
+            self.keep_partial_reply();
+        }
     }
 }

@@ -3,7 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use agent::{Activity, Ending, EntryId, Part, Run, Start};
+use std::sync::Arc;
+
+use crate::embed::embed;
+use agent::{Activity, Answer, Ending, EntryId, Part, Run, Settings, Start};
 use claude::Message;
 use futures_channel::oneshot;
 use futures_util::FutureExt;
@@ -18,6 +21,9 @@ use crate::app::{News, app};
 use crate::browser::clock;
 use crate::browser::lock::{self, Lock};
 use crate::browser::memo::Memo;
+
+/// While several proxies are being updated, each may serve another version of an agent.
+const AGENT_UPDATES: u32 = 3;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Runner {
@@ -38,6 +44,8 @@ pub struct RunState {
     pub(super) stop: RefCell<Option<oneshot::Sender<()>>>,
     /// Attachments as base64, by hash. Every request of a chat may hold them all.
     pub(super) encoded: RefCell<BTreeMap<String, Blob>>,
+    /// Dropping them wakes whoever waits for the run to end.
+    waiters: RefCell<Vec<oneshot::Sender<()>>>,
     next: RefCell<Option<Start>>,
     /// Deltas are passed on only once another tab has asked for them.
     followed: Cell<bool>,
@@ -63,19 +71,42 @@ impl Chat {
     }
 
     pub fn start(self, start: Start) {
+        self.begin(start).into_iter().for_each(|running| spawn_local(running.map(drop)));
+    }
+
+    /// Claims the chat for a run, unless one is under way. The future must then be run to its end.
+    pub fn begin(self, start: Start) -> Option<impl Future<Output = Result<Answer, String>>> {
         if self.run.runner.get_untracked() != Runner::Nobody {
-            return;
+            return None;
         }
         let (stop, stopped) = oneshot::channel();
         self.run.stop.replace(Some(stop));
         self.run.runner.set(Runner::ThisTab);
         self.run.followed.set(false);
         app().notice.maybe_update(|notice| notice.take().is_some());
-        spawn_local(async move {
-            let finished = self.run_with(TabDriver { chat: self, stopped: stopped.shared() }, start).await;
+        embed().inspect(|embed| embed.set_busy(true));
+        Some(async move {
+            let outcome =
+                self.run_with(TabDriver { chat: self, stopped: stopped.shared(), told: Cell::default() }, start).await;
             self.ask(None);
-            self.come_to_rest(finished);
-        });
+            self.come_to_rest(outcome.is_ok());
+            if let Some(embed) = embed() {
+                embed
+                    .set_busy(app().open_chats().iter().any(|chat| chat.run.runner.get_untracked() == Runner::ThisTab));
+                embed.run_ended(&outcome);
+            }
+            outcome
+        })
+    }
+
+    /// Completes when the chat is loaded and no run is under way.
+    pub async fn settled(self) {
+        drop(self.follow().await);
+        while self.run.runner.get_untracked() != Runner::Nobody {
+            let (waiter, rested) = oneshot::channel();
+            self.run.waiters.borrow_mut().push(waiter);
+            let _ = rested.await;
+        }
     }
 
     /// Stops the run that is under way, if there is one, and then starts this.
@@ -87,27 +118,45 @@ impl Chat {
         self.stop();
     }
 
-    /// Returns whether the run came to its natural end.
-    async fn run_with(self, driver: TabDriver, start: Start) -> bool {
-        let settings = match app().connect().await {
-            Ok(settings) => settings,
-            Err(error) => {
-                app().report(error.message);
-                if let Start::Say(parts) | Start::Replace(_, parts) = start {
-                    self.run.waiting.update(|waiting| waiting.insert(0, parts));
-                }
-                return false;
+    async fn run_with(self, driver: TabDriver, mut start: Start) -> Result<Answer, String> {
+        let connected = app().connect().await.map_err(|error| error.message).and_then(check_widgets_agent);
+        let mut settings = connected.inspect_err(|message| {
+            app().report(message.clone());
+            if let Start::Say(parts) | Start::Replace(_, parts) = &start {
+                self.run.waiting.update(|waiting| waiting.insert(0, parts.clone()));
             }
-        };
+        })?;
+        let page = async { Some(embed()?.page().await) }.await;
         let _lock = self.take_over().await;
         if self.is_new.get_untracked() {
             self.is_new.set(false);
             app().chat_began(self);
         }
-        let tools = app().toolbox.declarations();
-        let setup = app().models.with_untracked(|models| self.choices.get_untracked().setup(&settings, models, tools));
-        let run = Run { driver: &driver, log: &self.log, setup, limits: &settings.limits, prices: &settings.prices };
-        run.go(start).await == Ending::Done
+        let first = self.log.borrow().entries().len();
+        driver.told.set(first);
+        page.iter().for_each(|page| start.add_context(page.context(), &self.log.borrow()));
+
+        let mut updates = 0..AGENT_UPDATES;
+        let ending = loop {
+            let choices = untrack(|| self.choices_in_force());
+            let mut setup = choices.setup(&settings, &app().models.get_untracked(), app().toolbox.declarations());
+            if let Some(page) = &page {
+                page.declare(&mut setup.tools);
+                // A run that goes on after a navigation keeps the tools that it began with.
+                let log = self.log.borrow();
+                let goes_on = matches!(start, Start::Resume) && log.ending() == Some(&Ending::Interrupted);
+                setup = log.setup().filter(|_| goes_on).cloned().unwrap_or(setup);
+            }
+            let limits = choices.agent(&settings).limits_in(&settings);
+            let run = Run { driver: &driver, log: &self.log, setup, limits: &limits, prices: &settings.prices };
+            match run.go(std::mem::replace(&mut start, Start::Resume)).await {
+                Ending::AgentChanged if updates.next().is_some() => {
+                    settings = app().reconnect().await.unwrap_or(settings)
+                }
+                ending => break ending,
+            }
+        };
+        Answer::of_run(&ending, &self.log.borrow().entries()[first..])
     }
 
     /// Waits for the chat's lock, reads what the last holder stored, and closes the run if that one died.
@@ -128,6 +177,7 @@ impl Chat {
     fn come_to_rest(self, finished: bool) {
         self.run.runner.set(Runner::Nobody);
         self.live.clear();
+        self.run.waiters.take();
         let mut waiting = self.take_waiting();
         if let Some(start) = self.run.next.take() {
             self.draft.take_back(waiting);
@@ -148,21 +198,23 @@ impl Chat {
         }
     }
 
-    /// Reads what is stored. If a run is open, follows it until its runner ends or is found to be gone.
     pub fn catch_up(self) {
-        app().attempt(async move {
-            self.sync().await?;
-            let open = self.log.borrow().head().is_some() && self.log.borrow().ending().is_none();
-            if open && self.run.runner.get_untracked() == Runner::Nobody {
-                self.run.runner.set(Runner::AnotherTab);
-                self.tell(ChatNews::Follow);
-                drop(self.take_over().await);
-                self.run.question.set(None);
-                let finished = self.log.borrow().ending() == Some(&Ending::Done);
-                self.come_to_rest(finished);
-            }
-            crate::store::Result::Ok(())
-        });
+        app().attempt(self.follow());
+    }
+
+    /// Reads what is stored. If a run is open, follows it until its runner ends or is found to be gone.
+    async fn follow(self) -> crate::store::Result<()> {
+        self.sync().await?;
+        let open = self.log.borrow().head().is_some() && self.log.borrow().ending().is_none();
+        if open && self.run.runner.get_untracked() == Runner::Nobody {
+            self.run.runner.set(Runner::AnotherTab);
+            self.tell(ChatNews::Follow);
+            drop(self.take_over().await);
+            self.run.question.set(None);
+            let finished = self.log.borrow().ending() == Some(&Ending::Done);
+            self.come_to_rest(finished);
+        }
+        Ok(())
     }
 
     /// Shows the newest branch through an entry.
@@ -227,5 +279,16 @@ impl Chat {
 
     fn partial_key(self) -> String {
         format!("partial/{}", self.id)
+    }
+}
+
+/// Another agent must not answer in the place of the one that the page asked for.
+fn check_widgets_agent(settings: Arc<Settings>) -> Result<Arc<Settings>, String> {
+    let named = embed().and_then(|embed| embed.look.get_untracked().agent).filter(|name| !name.is_empty());
+    match named.filter(|name| settings.agents.iter().all(|agent| agent.name != *name)) {
+        Some(name) => {
+            Err(format!("This server has no agent named {name:?}. Check the widget's agent, and public.agents."))
+        }
+        None => Ok(settings),
     }
 }

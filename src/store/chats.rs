@@ -1,13 +1,10 @@
 //! Stored chats: a small record for the list, and a row for each entry.
 
 use agent::{Body, Entry, EntryId, Part};
-use js_sys::Array;
 use serde::{Deserialize, Serialize};
-use wasm_bindgen::JsValue;
-use web_sys::IdbKeyRange;
 
 use super::Result;
-use super::database::{CHATS, ENTRIES, Transaction, read, write};
+use super::database::{CHATS, ENTRIES, Keys, Transaction, numbered, read, write};
 use crate::browser::blob::Hashed;
 
 const TITLE_CHARS: usize = 60;
@@ -46,17 +43,17 @@ pub struct Hit {
     pub snippet: String,
 }
 
-fn key(chat: &str, entry: f64) -> JsValue {
-    Array::of2(&chat.into(), &entry.into()).into()
+fn key(chat: &str, entry: EntryId) -> String {
+    format!("{chat}/{}", numbered(entry))
 }
 
-fn entries_from(chat: &str, first: usize) -> Result<JsValue> {
-    Ok(IdbKeyRange::bound(&key(chat, first as f64), &key(chat, f64::INFINITY))?.into())
+fn entries_from(chat: &str, first: EntryId) -> Keys {
+    Keys(key(chat, first), key(chat, EntryId::MAX))
 }
 
 /// The newest first.
 pub async fn list() -> Result<Vec<Record>> {
-    let mut records: Vec<Record> = read(async |transaction| transaction.all(CHATS, &JsValue::UNDEFINED).await).await?;
+    let mut records: Vec<Record> = read(async |transaction| transaction.all(CHATS, &Keys::all()).await).await?;
     records.sort_unstable_by_key(|record| std::cmp::Reverse(record.updated));
     Ok(records)
 }
@@ -65,7 +62,7 @@ pub async fn list() -> Result<Vec<Record>> {
 pub async fn load(id: &str, first: usize) -> Result<Option<(Record, Vec<Entry>)>> {
     let id = id.to_owned();
     read(async move |transaction| match transaction.get(CHATS, &id).await? {
-        Some(record) => Ok(Some((record, transaction.all(ENTRIES, &entries_from(&id, first)?).await?))),
+        Some(record) => Ok(Some((record, transaction.all(ENTRIES, &entries_from(&id, first)).await?))),
         None => Ok(None),
     })
     .await
@@ -85,7 +82,7 @@ pub async fn add(addition: Addition) -> Result<Added> {
 
 pub(super) async fn extend(transaction: &Transaction, mut record: Record, addition: &Addition) -> Result<Record> {
     for (id, entry) in (addition.from..).zip(&addition.entries) {
-        transaction.put(ENTRIES, &key(&addition.id, id as f64), entry, &[])?;
+        transaction.put(ENTRIES, &key(&addition.id, id), entry, &[])?;
         for media in entry.body.parts().iter().filter_map(Part::media) {
             if let Some(blob) = addition.blobs.iter().find(|blob| blob.hash == media.blob) {
                 transaction.keep(blob).await?;
@@ -99,7 +96,7 @@ pub(super) async fn extend(transaction: &Transaction, mut record: Record, additi
     }
     record.id.clone_from(&addition.id);
     (record.head, record.length) = (addition.head, addition.from + addition.entries.len());
-    transaction.put(CHATS, &record.id.as_str().into(), &record, &record.blobs)?;
+    transaction.put(CHATS, &record.id, &record, &record.blobs)?;
     Ok(record)
 }
 
@@ -116,7 +113,7 @@ pub fn title(first: &Body) -> String {
 pub async fn rename(id: String, title: String) -> Result<()> {
     write(async move |transaction| {
         let record = Record { title, ..transaction.get(CHATS, &id).await?.ok_or("This chat is not stored.")? };
-        transaction.put(CHATS, &id.into(), &record, &record.blobs)
+        transaction.put(CHATS, &id, &record, &record.blobs)
     })
     .await
 }
@@ -124,8 +121,8 @@ pub async fn rename(id: String, title: String) -> Result<()> {
 pub async fn delete(id: String) -> Result<()> {
     write(async move |transaction| {
         let record: Record = transaction.get(CHATS, &id).await?.unwrap_or_default();
-        transaction.delete(ENTRIES, &entries_from(&id, 0)?)?;
-        transaction.delete(CHATS, &id.into())?;
+        transaction.delete(ENTRIES, &entries_from(&id, 0))?;
+        transaction.delete(CHATS, &Keys::only(&id))?;
         transaction.free(&record.blobs).await
     })
     .await

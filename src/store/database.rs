@@ -10,10 +10,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{Blob, IdbDatabase, IdbIndexParameters, IdbObjectStore, IdbRequest, IdbTransaction, IdbTransactionMode};
+use web_sys::{Blob, IdbDatabase, IdbIndexParameters, IdbKeyRange, IdbRequest, IdbTransaction, IdbTransactionMode};
 
-use super::Result;
+use super::{Result, memory};
 use crate::browser::blob::Hashed;
+use crate::browser::scope::scoped;
 use crate::browser::{object, property, to_json};
 
 const NAME: &str = "intab/default";
@@ -28,12 +29,44 @@ const BLOB_OWNERS: [&str; 3] = [CHATS, FILES, CHANGES];
 
 thread_local! {
     static OPEN: RefCell<Option<IdbDatabase>> = const { RefCell::new(None) };
+    static DENIED: Cell<bool> = const { Cell::new(false) };
     static ON_LOST: Cell<fn()> = const { Cell::new(|| ()) };
 }
 
 /// Sets what happens when the database is cleared or upgraded under us.
 pub fn on_lost(react: fn()) {
     ON_LOST.set(react);
+}
+
+/// Whether the browser has denied us storage, so that nothing outlasts the page.
+pub async fn is_in_memory() -> bool {
+    matches!(open().await, Ok(None))
+}
+
+/// The keys from one to another, both included.
+pub struct Keys(pub String, pub String);
+
+impl Keys {
+    pub fn all() -> Self {
+        Self::starting_with("")
+    }
+
+    pub fn only(key: &str) -> Self {
+        Self(key.into(), key.into())
+    }
+
+    pub fn starting_with(prefix: &str) -> Self {
+        Self(prefix.into(), format!("{prefix}\u{ffff}"))
+    }
+
+    fn range(&self) -> Result<JsValue> {
+        Ok(IdbKeyRange::bound(&self.0.as_str().into(), &self.1.as_str().into())?.into())
+    }
+}
+
+/// A number as a key that sorts as the number does.
+pub fn numbered(number: usize) -> String {
+    format!("{number:010}")
 }
 
 pub async fn read<T: 'static>(work: impl AsyncFnOnce(&Transaction) -> Result<T> + 'static) -> Result<T> {
@@ -50,19 +83,21 @@ async fn transact<T: 'static>(
     work: impl AsyncFnOnce(&Transaction) -> Result<T> + 'static,
 ) -> Result<T> {
     let whole = async move {
-        let database = open().await?;
-        let transaction = database.transaction_with_str_sequence_and_mode(&database.object_store_names(), mode);
-        let transaction = Transaction(transaction.inspect_err(|_| OPEN.set(None))?);
+        let Some(database) = open().await? else {
+            let transaction = Transaction::Memory(memory::Transaction::default());
+            let outcome = work(&transaction).await;
+            return outcome.inspect_err(|_| transaction.abort());
+        };
+        let stored = database.transaction_with_str_sequence_and_mode(&database.object_store_names(), mode);
+        let stored = stored.inspect_err(|_| OPEN.set(None))?;
         let ended = Promise::new(&mut |end, _| {
-            transaction.0.set_oncomplete(Some(&end));
-            transaction.0.set_onabort(Some(&end));
+            stored.set_oncomplete(Some(&end));
+            stored.set_onabort(Some(&end));
         });
-        let outcome = work(&transaction).await;
-        if outcome.is_err() {
-            drop(transaction.0.abort());
-        }
+        let transaction = Transaction::Stored(stored.clone());
+        let outcome = work(&transaction).await.inspect_err(|_| transaction.abort());
         let completed = property(&ended.await?, "type") == "complete";
-        match transaction.0.error() {
+        match stored.error() {
             Some(error) => Err(JsValue::from(error).into()),
             None if completed => outcome,
             None => outcome.and(Err("This browser's storage was closed. Try again.".into())),
@@ -74,20 +109,31 @@ async fn transact<T: 'static>(
     receiver.await.expect("the task runs to its end")
 }
 
-async fn open() -> Result<IdbDatabase> {
-    if let Some(database) = OPEN.with_borrow(Clone::clone) {
-        return Ok(database);
+/// None where the browser denies storage.
+async fn open() -> Result<Option<IdbDatabase>> {
+    if DENIED.get() || OPEN.with_borrow(Option::is_some) {
+        return Ok(OPEN.with_borrow(Clone::clone));
     }
-    let factory = window().indexed_db()?.ok_or("This browser gives the app no storage.")?;
-    let request = factory.open_with_u32(NAME, agent::FORMAT)?;
-    let upgrading = request.clone();
-    let _upgrade = EventListener::once(&request, "upgradeneeded", move |_| {
-        drop(upgrading.result().and_then(|database| create_tables(&database.unchecked_into())));
-    });
-    let database: IdbDatabase = done(request.into()).await?.unchecked_into();
+    let opening = async {
+        let request = window().indexed_db()?.ok_or(JsValue::NULL)?.open_with_u32(&scoped(NAME), agent::FORMAT)?;
+        let upgrading = request.clone();
+        let _upgrade = EventListener::once(&request, "upgradeneeded", move |_| {
+            drop(upgrading.result().and_then(|database| create_tables(&database.unchecked_into())));
+        });
+        done(request.into()).await
+    };
+    let database: IdbDatabase = match opening.await {
+        Ok(database) => database.unchecked_into(),
+        // A newer intab's data is here, and must not seem to be gone.
+        Err(error) if property(&error, "name") == "VersionError" => return Err(error.into()),
+        Err(_) => {
+            DENIED.set(true);
+            return Ok(None);
+        }
+    };
     if let Some(first) = OPEN.with_borrow(Clone::clone) {
         database.close();
-        return Ok(first);
+        return Ok(Some(first));
     }
     for event in ["close", "versionchange"] {
         let lose = |_: &_| {
@@ -97,7 +143,7 @@ async fn open() -> Result<IdbDatabase> {
         EventListener::new(&database, event, lose).forget();
     }
     OPEN.set(Some(database.clone()));
-    Ok(database)
+    Ok(Some(database))
 }
 
 fn create_tables(database: &IdbDatabase) -> std::result::Result<(), JsValue> {
@@ -109,73 +155,100 @@ fn create_tables(database: &IdbDatabase) -> std::result::Result<(), JsValue> {
     [ENTRIES, BLOBS].into_iter().try_for_each(|table| database.create_object_store(table).map(drop))
 }
 
-async fn done(request: IdbRequest) -> Result<JsValue> {
+async fn done(request: IdbRequest) -> std::result::Result<JsValue, JsValue> {
     let settled = Promise::new(&mut |settle, _| {
         request.set_onsuccess(Some(&settle));
         request.set_onerror(Some(&settle));
     });
     settled.await?;
-    match request.error()? {
-        Some(error) => Err(JsValue::from(error).into()),
-        None => Ok(request.result()?),
+    request.error()?.map_or_else(|| request.result(), |error| Err(error.into()))
+}
+
+pub enum Transaction {
+    Stored(IdbTransaction),
+    Memory(memory::Transaction),
+}
+
+/// The few operations that differ between the two.
+impl Transaction {
+    fn abort(&self) {
+        match self {
+            Self::Stored(stored) => drop(stored.abort()),
+            Self::Memory(memory) => memory.undo(),
+        }
+    }
+
+    async fn rows(&self, table: &'static str, keys: &Keys) -> Result<Array> {
+        Ok(match self {
+            Self::Stored(stored) => {
+                done(stored.object_store(table)?.get_all_with_key(&keys.range()?)?).await?.unchecked_into()
+            }
+            Self::Memory(memory) => memory.rows(table, keys).into_iter().map(|(_, row)| row).collect(),
+        })
+    }
+
+    fn set(&self, table: &'static str, key: &str, row: &JsValue) -> Result<()> {
+        match self {
+            Self::Stored(stored) => drop(stored.object_store(table)?.put_with_key(row, &key.into())?),
+            Self::Memory(memory) => memory.set(table, key.into(), Some(row.clone())),
+        }
+        Ok(())
+    }
+
+    pub fn delete(&self, table: &'static str, keys: &Keys) -> Result<()> {
+        match self {
+            Self::Stored(stored) => drop(stored.object_store(table)?.delete(&keys.range()?)?),
+            Self::Memory(memory) => {
+                memory.rows(table, keys).into_iter().for_each(|(key, _)| memory.set(table, key, None))
+            }
+        }
+        Ok(())
+    }
+
+    async fn names_blob(&self, table: &'static str, hash: &JsValue) -> Result<bool> {
+        let names = |row: JsValue| property(&row, BLOBS).unchecked_into::<Array>().includes(hash, 0);
+        Ok(match self {
+            Self::Stored(stored) => done(stored.object_store(table)?.index(BLOBS)?.count_with_key(hash)?).await? != 0,
+            Self::Memory(_) => self.rows(table, &Keys::all()).await?.iter().any(names),
+        })
     }
 }
 
-pub struct Transaction(IdbTransaction);
-
 impl Transaction {
-    fn table(&self, name: &str) -> Result<IdbObjectStore> {
-        Ok(self.0.object_store(name)?)
+    pub async fn get<T: DeserializeOwned>(&self, table: &'static str, key: &str) -> Result<Option<T>> {
+        Ok(self.all(table, &Keys::only(key)).await?.pop())
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, table: &str, key: &str) -> Result<Option<T>> {
-        Ok(self.all(table, &key.into()).await?.pop())
-    }
-
-    /// The rows in a range of keys, in order. `undefined` is every row.
-    pub async fn all<T: DeserializeOwned>(&self, table: &str, range: &JsValue) -> Result<Vec<T>> {
-        let rows: Array = done(self.table(table)?.get_all_with_key(range)?).await?.unchecked_into();
-        let field = JsValue::from("json");
+    /// In the order of their keys.
+    pub async fn all<T: DeserializeOwned>(&self, table: &'static str, keys: &Keys) -> Result<Vec<T>> {
+        let (rows, field) = (self.rows(table, keys).await?, JsValue::from("json"));
         let parse = |row| serde_json::from_str(&js_sys::Reflect::get(&row, &field).ok()?.as_string()?).ok();
         rows.iter().map(|row| parse(row).ok_or_else(|| format!("Some stored {table} are damaged.").into())).collect()
     }
 
-    pub async fn keys(&self, table: &str, range: &JsValue) -> Result<Vec<String>> {
-        let keys: Array = done(self.table(table)?.get_all_keys_with_key(range)?).await?.unchecked_into();
-        Ok(keys.iter().filter_map(|key| key.as_string()).collect())
-    }
-
-    pub fn put(&self, table: &str, key: &JsValue, value: &impl Serialize, blobs: &[String]) -> Result<()> {
+    pub fn put(&self, table: &'static str, key: &str, value: &impl Serialize, blobs: &[String]) -> Result<()> {
         let blobs: Array = blobs.iter().map(JsValue::from).collect();
-        self.table(table)?.put_with_key(&object(&[("json", &to_json(value).into()), (BLOBS, &blobs)]), key)?;
-        Ok(())
-    }
-
-    pub fn delete(&self, table: &str, range: &JsValue) -> Result<()> {
-        Ok(self.table(table)?.delete(range).map(drop)?)
+        self.set(table, key, &object(&[("json", &to_json(value).into()), (BLOBS, &blobs)]))
     }
 
     pub async fn blob(&self, hash: &str) -> Result<Option<Blob>> {
-        Ok(done(self.table(BLOBS)?.get(&hash.into())?).await?.dyn_into().ok())
+        Ok(self.rows(BLOBS, &Keys::only(hash)).await?.get(0).dyn_into().ok())
     }
 
     /// A row of this transaction must name it.
     pub async fn keep(&self, Hashed { hash, blob }: &Hashed) -> Result<()> {
-        if self.blob(hash).await?.is_none() {
-            self.table(BLOBS)?.put_with_key(blob, &hash.into())?;
-        }
-        Ok(())
+        if self.blob(hash).await?.is_some() { Ok(()) } else { self.set(BLOBS, hash, blob) }
     }
 
     /// Deletes those of these blobs that no row names.
     pub async fn free(&self, hashes: &[String]) -> Result<()> {
         'hashes: for hash in hashes {
             for table in BLOB_OWNERS {
-                if done(self.table(table)?.index(BLOBS)?.count_with_key(&hash.into())?).await? != 0 {
+                if self.names_blob(table, &hash.into()).await? {
                     continue 'hashes;
                 }
             }
-            self.delete(BLOBS, &hash.into())?;
+            self.delete(BLOBS, &Keys::only(hash))?;
         }
         Ok(())
     }

@@ -3,10 +3,9 @@
 use jobs::{Decoded, Job};
 use serde::{Deserialize, Serialize};
 use tools::{FilePath, Text};
-use wasm_bindgen::JsValue;
-use web_sys::{Blob, IdbKeyRange};
+use web_sys::Blob;
 
-use super::database::{CHANGES, FILES, Transaction, read, write};
+use super::database::{CHANGES, FILES, Keys, Transaction, numbered, read, write};
 use super::{Error, Result};
 use crate::browser::blob::Hashed;
 use crate::browser::{clock, composed, worker};
@@ -31,7 +30,7 @@ pub struct Version {
 /// Edits that were made together, and are undone together. A rename is two.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
-    pub id: u32,
+    pub id: usize,
     pub at: u64,
     pub by: Author,
     pub edits: Vec<Edit>,
@@ -92,12 +91,12 @@ fn missing(path: &FilePath) -> Error {
 }
 
 pub async fn list() -> Result<Vec<File>> {
-    read(async |transaction| transaction.all(FILES, &JsValue::UNDEFINED).await).await
+    read(async |transaction| transaction.all(FILES, &Keys::all()).await).await
 }
 
 /// The oldest first.
 pub async fn history() -> Result<Vec<Change>> {
-    read(async |transaction| transaction.all(CHANGES, &JsValue::UNDEFINED).await).await
+    read(async |transaction| transaction.all(CHANGES, &Keys::all()).await).await
 }
 
 pub async fn find(path: FilePath) -> Result<Version> {
@@ -179,8 +178,8 @@ pub async fn erase(file: File) -> Result<()> {
         if current(transaction, &file.path).await?.as_ref() != Some(&file.version) {
             return Ok(());
         }
-        transaction.delete(FILES, &file.path.as_str().into())?;
-        let mut changes: Vec<Change> = transaction.all(CHANGES, &JsValue::UNDEFINED).await?;
+        transaction.delete(FILES, &Keys::only(file.path.as_str()))?;
+        let mut changes: Vec<Change> = transaction.all(CHANGES, &Keys::all()).await?;
         changes.retain(|change| change.edits.iter().all(|edit| edit.path == file.path));
         forget(transaction, &changes).await?;
         transaction.free(&[file.version.blob]).await
@@ -195,7 +194,7 @@ pub async fn undo(undone: Change) -> Result<()> {
 }
 
 pub async fn clear_history() -> Result<()> {
-    write(async |transaction| forget(transaction, &transaction.all(CHANGES, &JsValue::UNDEFINED).await?).await).await
+    write(async |transaction| forget(transaction, &transaction.all(CHANGES, &Keys::all()).await?).await).await
 }
 
 async fn current(transaction: &Transaction, path: &FilePath) -> Result<Option<Version>> {
@@ -203,14 +202,7 @@ async fn current(transaction: &Transaction, path: &FilePath) -> Result<Option<Ve
 }
 
 async fn is_folder(transaction: &Transaction, path: &FilePath) -> Result<bool> {
-    // `0` is the character after `/`.
-    let inside = IdbKeyRange::bound_with_lower_open_and_upper_open(
-        &format!("{path}/").into(),
-        &format!("{path}0").into(),
-        true,
-        true,
-    )?;
-    Ok(!transaction.keys(FILES, &inside).await?.is_empty())
+    Ok(!transaction.all::<File>(FILES, &Keys::starting_with(&format!("{path}/"))).await?.is_empty())
 }
 
 pub(super) async fn put(transaction: &Transaction, file: &File) -> Result<()> {
@@ -223,7 +215,7 @@ pub(super) async fn put(transaction: &Transaction, file: &File) -> Result<()> {
             return Err(format!("{} is a file, not a folder. Choose another name.", &path[..slash]).into());
         }
     }
-    transaction.put(FILES, &path.into(), file, std::slice::from_ref(&file.version.blob))
+    transaction.put(FILES, path, file, std::slice::from_ref(&file.version.blob))
 }
 
 async fn change(transaction: &Transaction, wanted: Vec<(FilePath, Option<Version>)>, by: Author) -> Result<()> {
@@ -233,16 +225,16 @@ async fn change(transaction: &Transaction, wanted: Vec<(FilePath, Option<Version
         match &after {
             _ if before == after => continue,
             Some(version) => put(transaction, &File { path: path.clone(), version: version.clone() }).await?,
-            None => transaction.delete(FILES, &path.as_str().into())?,
+            None => transaction.delete(FILES, &Keys::only(path.as_str()))?,
         }
         edits.push(Edit { path, before, after });
     }
     if edits.is_empty() {
         return Ok(());
     }
-    let older: Vec<Change> = transaction.all(CHANGES, &JsValue::UNDEFINED).await?;
+    let older: Vec<Change> = transaction.all(CHANGES, &Keys::all()).await?;
     let change = Change { id: older.last().map_or(1, |last| last.id + 1), at: clock::now(), by, edits };
-    transaction.put(CHANGES, &change.id.into(), &change, &change.blobs())?;
+    transaction.put(CHANGES, &numbered(change.id), &change, &change.blobs())?;
 
     let mut bytes = 0;
     let fits = |change: &&Change| {
@@ -254,6 +246,6 @@ async fn change(transaction: &Transaction, wanted: Vec<(FilePath, Option<Version
 }
 
 async fn forget(transaction: &Transaction, changes: &[Change]) -> Result<()> {
-    changes.iter().try_for_each(|change| transaction.delete(CHANGES, &change.id.into()))?;
+    changes.iter().try_for_each(|change| transaction.delete(CHANGES, &Keys::only(&numbered(change.id))))?;
     transaction.free(&changes.iter().flat_map(Change::blobs).collect::<Vec<_>>()).await
 }

@@ -4,10 +4,11 @@ pub mod archive;
 pub mod chats;
 mod database;
 pub mod files;
+mod memory;
 
 use std::fmt;
 
-pub use database::on_lost;
+pub use database::{is_in_memory, on_lost};
 use wasm_bindgen::JsValue;
 use web_sys::Blob;
 

@@ -23,7 +23,7 @@ pub fn Preview(chat: Chat, part: Part) -> impl IntoView {
         }
         Part::Media(Media { kind: MediaKind::Pdf { pages }, .. }) => counted(pages as usize, "page"),
         Part::File { lines, .. } => counted(lines, "line"),
-        Part::Text(_) => String::new(),
+        Part::Text(_) | Part::Context(_) => String::new(),
     };
     view! { <Chip name detail /> }.into_any()
 }

@@ -27,9 +27,12 @@ pub fn focus() {
 #[component]
 pub fn Composer(chat: Chat) -> impl IntoView {
     let node = NodeRef::<Textarea>::new();
-    // On a phone, that would bring up the keyboard over a chat that was opened to be read.
+    // On a phone, that would bring up the keyboard over a chat that was opened to be read. A widget that
+    // comes back after a navigation must leave the focus with the page.
     let has_mouse = window().match_media("(pointer: coarse)").ok().flatten().is_none_or(|coarse| !coarse.matches());
-    Effect::new(move |_| node.get().filter(|_| has_mouse).map(|node| node.focus().is_ok()));
+    Effect::new(move |_| {
+        node.get().filter(|_| has_mouse && crate::embed::embed().is_none()).map(|node| node.focus().is_ok())
+    });
 
     let paste = move |event: ClipboardEvent| {
         let Some(data) = event.clipboard_data() else { return };

@@ -6,7 +6,6 @@ use leptos::prelude::*;
 
 use super::icon::Icon;
 use super::markdown::spoken;
-use super::turn::explanation;
 use super::widgets::IconButton;
 use crate::app::{Notice, app};
 use crate::chat::{Chat, Runner};
@@ -25,6 +24,11 @@ pub fn Notices(chat: Chat) -> impl IntoView {
             </div>
         }
     };
+    let in_memory = || {
+        let text =
+            "This browser gives the chat no storage here, so it is not saved and lasts only as long as this page.";
+        app().in_memory.get().then(|| view! { <p class="note">{text}</p> })
+    };
     let notice = |notice| {
         let (Notice::Problem(text) | Notice::Done(text)) = &notice;
         let is_problem = matches!(notice, Notice::Problem(_));
@@ -35,7 +39,7 @@ pub fn Notices(chat: Chat) -> impl IntoView {
             </div>
         }
     };
-    view! { <div class="column notices">{move || chat.unsaved.get().map(unsaved)}{move || app().notice.get().map(notice)}</div> }
+    view! { <div class="column notices">{in_memory}{move || chat.unsaved.get().map(unsaved)}{move || app().notice.get().map(notice)}</div> }
 }
 
 /// One notice when a run starts, and its answer once when it ends.
@@ -63,8 +67,8 @@ fn outcome(chat: Chat) -> String {
                     .join("\n\n"),
             )
         }
-        // These are alerts of their own.
-        None | Some(Ending::Failed(_) | Ending::KeyRejected(_) | Ending::Refused(_)) => String::new(),
-        Some(ending) => explanation(ending),
+        // A failure is an alert of its own.
+        Some(ending) if !ending.is_failure() => ending.explanation(),
+        _ => String::new(),
     }
 }

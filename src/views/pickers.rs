@@ -1,5 +1,7 @@
-//! The model, the effort and the instructions of a chat. A change applies from the next message on.
+//! The agent, the model, the effort and the instructions of a chat. A change applies from the next message on.
 
+use crate::embed::embed;
+use agent::Choices;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 
@@ -13,7 +15,7 @@ use crate::chat::Chat;
 pub fn Pickers(chat: Chat) -> impl IntoView {
     let editing = RwSignal::new(false);
     let selects = move || {
-        let (settings, mut models, choices) = (app().settings.get()?, app().models.get(), chat.choices.get());
+        let (settings, mut models, choices) = (app().settings.get()?, app().models.get(), chat.choices_in_force());
         let model = choices.model(&settings, &models);
         if !models.contains(&model) {
             models.insert(0, model.clone());
@@ -30,6 +32,20 @@ pub fn Pickers(chat: Chat) -> impl IntoView {
         let levels = model.efforts.iter().map(|&level| (level.to_owned(), format!("{level} effort")));
         Some(options([(String::new(), "auto effort".into())].into_iter().chain(levels).collect(), &chosen))
     };
+    let is_personal = Memo::new(|_| app().is_personal());
+    let chosen_agent = Memo::new(move |_| chat.agent().map(|agent| agent.name).unwrap_or_default());
+    // Another agent brings its own model, effort and instructions.
+    let pick_agent = move |event| chat.choices.set(Choices::of_agent(Some(event_target_value(&event))));
+    let agents = move || {
+        let settings = app().settings.get().filter(|settings| settings.agents.len() > 1 && embed().is_none())?;
+        let names = move || {
+            options(
+                settings.agents.iter().map(|agent| (agent.name.clone(), agent.name.clone())).collect(),
+                &chosen_agent.get(),
+            )
+        };
+        Some(view! { <select aria-label="Agent" on:change=pick_agent>{names}</select> })
+    };
     let picked = |event| Some(event_target_value(&event)).filter(|value| !value.is_empty());
     let pick_model = move |event| {
         let model = picked(event);
@@ -40,12 +56,17 @@ pub fn Pickers(chat: Chat) -> impl IntoView {
         chat.pick(|choices| choices.effort.clone_from(&effort));
     };
     view! {
-        <IconButton icon=Icon::Sliders label="Instructions" class:marked=move || chat.choices.read().instructions.is_some() on:click=move |_| editing.set(true) />
+        {move || is_personal.get().then(|| view! {
+            <IconButton icon=Icon::Sliders label="Instructions" class:marked=move || chat.choices.read().instructions.is_some() on:click=move |_| editing.set(true) />
+        })}
         <div class="pickers">
+            {agents}
+            {move || is_personal.get().then(|| view! {
             <select aria-label="Model" hidden=move || selects.read().is_none() on:change=pick_model>{models}</select>
             <select aria-label="Effort" hidden=move || selects.read().as_ref().is_none_or(|(_, model, _)| model.efforts.is_empty()) on:change=pick_effort>
                 {efforts}
             </select>
+            })}
         </div>
         {move || editing.get().then(|| view! { <Instructions chat editing /> })}
     }
@@ -63,7 +84,7 @@ fn options(options: Vec<(String, String)>, chosen: &str) -> AnyView {
 
 #[component]
 fn Instructions(chat: Chat, editing: RwSignal<bool>) -> impl IntoView {
-    let choices = chat.choices.get_untracked();
+    let choices = untrack(|| chat.choices_in_force());
     let usual = StoredValue::new(
         app().settings.get_untracked().map(|settings| choices.agent(&settings).prompt.clone()).unwrap_or_default(),
     );

@@ -10,7 +10,7 @@ use web_sys::{Blob, MouseEvent};
 use super::dialog::{Question, Questions};
 use super::icon::Icon;
 use super::widgets::{FileButton, IconButton};
-use crate::app::{App, app};
+use crate::app::{address, app};
 use crate::browser::composed;
 use crate::store::chats::{self, Hit};
 
@@ -126,8 +126,8 @@ fn ChatRow(row: Row, open: RwSignal<bool>) -> impl IntoView {
     let (id, title) = (StoredValue::new(row.id), StoredValue::new(row.title));
     let found_at = row.hit.as_ref().map(|hit| hit.entry);
     let visit = move |event: MouseEvent| {
-        // With a modifier, the browser opens another tab.
-        if !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
+        // With a modifier, the browser opens another tab. A widget's chats are not to be found there.
+        if crate::embed::embed().is_some() || !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
             event.prevent_default();
             open.set(false);
             app().go_to(Some(&id.get_value())).wanted.set(found_at);
@@ -148,7 +148,7 @@ fn ChatRow(row: Row, open: RwSignal<bool>) -> impl IntoView {
     let is_current = move || app().current.get().is_some_and(|chat| chat.id == *id.read_value());
     view! {
         <li class:current=is_current>
-            <a href=App::address_of(&id.get_value()) aria-current=move || is_current().then_some("page") on:click=visit>
+            <a href=address::path_of(Some(&id.get_value())) aria-current=move || is_current().then_some("page") on:click=visit>
                 <span dir="auto">{title.get_value()}</span>
                 {row.hit.map(|hit| view! { <small dir="auto">{hit.snippet}</small> })}
             </a>

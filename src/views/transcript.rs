@@ -6,9 +6,8 @@ use leptos::{ev, html};
 use wasm_bindgen::prelude::*;
 use web_sys::ResizeObserver;
 
-use super::key_form::KeyForm;
 use super::turn::Turn;
-use crate::app::app;
+use super::welcome::Welcome;
 use crate::chat::{Chat, Runner};
 
 const TURNS_AT_ONCE: usize = 20;
@@ -187,37 +186,4 @@ fn reveal_search_hits(chat: Chat, scroll: Scroll, mounted_from: RwSignal<EntryId
         });
         Some(())
     });
-}
-
-#[component]
-fn Welcome(chat: Chat) -> impl IntoView {
-    let needs_key = Memo::new(|_| app().settings.read().as_ref().is_some_and(|settings| !settings.has_key));
-    let greeting = move || {
-        let (title, text) = if chat.is_new.get() {
-            (
-                "What can I help with?",
-                "Ask anything, or drop in a photo, a PDF or a text file. Your chats and files are kept in this browser.",
-            )
-        } else {
-            (
-                "This chat is not here",
-                "It was deleted, or it is in another browser. Export it there, and import it here.",
-            )
-        };
-        view! { <h2>{title}</h2><p>{text}</p> }
-    };
-    let key_request = || {
-        view! {
-            <h2>"Add your Claude API key"</h2>
-            <p>"The agent runs in this tab. Your key stays with the intab server, in a file that only you can read, and is never sent back to a browser."</p>
-            <KeyForm on_accepted=|| () />
-            <p>"No key? Stop the server and run "<code>"make local"</code>" to try intab on a small model on your own machine."</p>
-        }
-    };
-    view! {
-        <div class="welcome">
-            <img src="icon.svg" alt="" />
-            {move || if needs_key.get() { key_request().into_any() } else { greeting().into_any() }}
-        </div>
-    }
 }

@@ -1,16 +1,17 @@
 //! A user's message, and all that came of it.
 
-use agent::{Body, Ending, EntryId, Log, Repair, Start};
+use agent::{Answer, Body, Ending, EntryId, Log, Repair, Start};
 use claude::{block_str, block_type};
 use leptos::prelude::*;
 
 use super::block::{Block, Kind};
 use super::icon::Icon;
-use super::key_form::KeyForm;
 use super::prompt::Prompt;
+use super::secret_form::{Secret, SecretForm};
 use super::transcript::TurnEntries;
-use super::usage::{Spent, dollars};
+use super::usage::in_detail;
 use super::widgets::IconButton;
+use crate::app::app;
 use crate::browser::copy;
 use crate::chat::{BlockId, Chat, Runner};
 
@@ -131,54 +132,41 @@ fn End(chat: Chat, id: EntryId, is_latest: Memo<bool>) -> impl IntoView {
     let Some(Body::End(ending)) = chat.log.borrow().entries().get(id).map(|entry| entry.body.clone()) else {
         return None;
     };
-    let is_failure = matches!(ending, Ending::Failed(_) | Ending::KeyRejected(_) | Ending::Refused(_));
-    let (needs_key, can_continue) =
-        (matches!(ending, Ending::KeyRejected(_)), !is_failure && ending != Ending::Stopped);
+    let (is_failure, can_continue) = (ending.is_failure(), !ending.is_failure() && ending != Ending::Stopped);
+    let secret = match &ending {
+        Ending::Unauthorized { code, .. } if code == "password_needed" => Some(Secret::Password),
+        Ending::Unauthorized { code, .. } if code != "token_needed" => Some(Secret::Key),
+        _ => None,
+    };
+    // The run went on from these by itself, so they are of no interest afterwards.
+    let is_passing =
+        ending == Ending::AgentChanged || (ending == Ending::Interrupted && crate::embed::embed().is_some());
     let resume = move || {
         chat.start(Start::Resume);
         super::composer::focus();
     };
-    let text = explanation(&ending);
+    let text = ending.explanation();
     Some(move || {
         let is_latest = is_latest.get();
         view! {
-            <div class="note ask" class:problem=is_failure && is_latest>
+            <div class="note ask" class:problem=is_failure && is_latest hidden=is_passing && !is_latest>
                 <p role=(is_failure && is_latest).then_some("alert")>{text.clone()}</p>
                 {(can_continue && is_latest).then(|| view! { <button class="primary" on:click=move |_| resume()>"Continue"</button> })}
             </div>
-            {(needs_key && is_latest).then(|| view! { <KeyForm on_accepted=resume /> })}
+            {secret.filter(|_| is_latest).map(|secret| view! { <SecretForm secret on_accepted=resume /> })}
         }
     })
-}
-
-pub fn explanation(ending: &Ending) -> String {
-    match ending {
-        Ending::Done => String::new(),
-        Ending::Stopped => "Stopped.".into(),
-        Ending::Interrupted => "Interrupted: the page was closed or reloaded.".into(),
-        Ending::StepLimit(steps) => format!("Paused at the limit of {steps} steps for one run."),
-        Ending::CostLimit(usd) => format!("Paused at the limit of {} for one run.", dollars(*usd)),
-        Ending::Truncated => "The reply was cut off at its length limit (max_tokens).".into(),
-        Ending::ContextFull => "The reply was cut off, as the model's context is full.".into(),
-        Ending::Refused(why) => {
-            let why = why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-            format!(
-                "The model refused to answer{why}. It will not see this message again. Reword it, or try another model."
-            )
-        }
-        Ending::KeyRejected(message) | Ending::Failed(message) => message.clone(),
-    }
 }
 
 fn footer(chat: Chat, prompt: EntryId, entries: &[EntryId], is_last: Memo<bool>) -> AnyView {
     let log = chat.log.borrow();
     let bodies = || entries.iter().filter_map(|&id| Some(&log.entries().get(id)?.body));
-    let spent = Spent::on(bodies());
+    let spent = in_detail(&Answer::of(bodies()));
     let said = bodies().flat_map(Body::texts).collect::<Vec<_>>().join("\n\n");
     let retry = move |_| {
         let log = chat.log.borrow();
         // After a failure the tools that already ran must not run again.
-        let failed = matches!(log.ending(), Some(Ending::Failed(_) | Ending::KeyRejected(_)));
+        let failed = matches!(log.ending(), Some(Ending::Failed(_) | Ending::Unauthorized { .. }));
         chat.start(if failed {
             Start::Resume
         } else {
@@ -190,7 +178,7 @@ fn footer(chat: Chat, prompt: EntryId, entries: &[EntryId], is_last: Memo<bool>)
         <div class="tools">
             {(!said.is_empty()).then(|| view! { <IconButton icon=Icon::Copy label="Copy reply" on:click=move |_| copy(&said) /> })}
             {move || is_last.get().then(|| view! { <button class="quiet" on:click=retry>{Icon::Retry.view()}"Retry"</button> })}
-            <span class="spent">{spent.in_detail()}</span>
+            <span class="spent">{move || app().is_personal().then(|| spent.clone())}</span>
         </div>
     }
     .into_any()

@@ -1,51 +1,18 @@
 //! Tokens and dollars, in words.
 
-use agent::Body;
-use claude::Usage;
+use crate::app::app;
+use agent::Answer;
+use claude::{Usage, dollars};
 use leptos::prelude::*;
 
 use crate::chat::Chat;
 
-#[derive(Default, PartialEq)]
-pub struct Spent {
-    usage: Usage,
-    usd: f64,
-}
-
-impl Spent {
-    pub fn on<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
-        bodies.filter_map(Body::reply).fold(Self::default(), |mut spent, reply| {
-            spent.usage += reply.message.usage;
-            spent.usd += reply.usd;
-            spent
-        })
-    }
-
-    pub fn in_detail(&self) -> String {
-        let Usage { input, output, cache_read, cache_write, .. } = self.usage;
-        let counts = [(input, "in"), (cache_read, "cache read"), (cache_write, "cache write"), (output, "out")];
-        let mut words: Vec<_> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, kind)| format!("{} {kind}", grouped(*count)))
-            .collect();
-        words.extend((self.usage.total() > 0).then(|| dollars(self.usd)));
-        words.join(" · ")
-    }
-}
-
-/// With the digits that a small sum needs.
-pub fn dollars(usd: f64) -> String {
-    let decimals = if usd >= 1.0 {
-        2
-    } else if usd >= 0.01 {
-        4
-    } else {
-        6
-    };
-    let text = format!("${usd:.decimals$}");
-    let (cents, rest) = text.split_at(text.len() + 2 - decimals);
-    format!("{cents}{}", rest.trim_end_matches('0'))
+pub fn in_detail(spent: &Answer) -> String {
+    let Usage { input, output, cache_read, cache_write, .. } = spent.usage;
+    let counts = [(input, "in"), (cache_read, "cache read"), (cache_write, "cache write"), (output, "out")];
+    let counts =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{} {kind}", grouped(*count)));
+    counts.chain((spent.usage.total() > 0).then(|| dollars(spent.usd))).collect::<Vec<_>>().join(" · ")
 }
 
 fn grouped(count: u64) -> String {
@@ -57,7 +24,7 @@ fn grouped(count: u64) -> String {
 pub fn ChatUsage(chat: Chat) -> impl IntoView {
     let text = move || {
         chat.read(|log| {
-            let spent = Spent::on(log.entries().iter().map(|entry| &entry.body));
+            let spent = Answer::of(log.entries().iter().map(|entry| &entry.body));
             let context = log
                 .backwards()
                 .filter_map(|(_, body)| Some(body.reply()?.message.context_tokens))
@@ -75,5 +42,5 @@ pub fn ChatUsage(chat: Chat) -> impl IntoView {
             ))
         })
     };
-    view! { <p class="chat-usage">{text}</p> }
+    view! { <p class="chat-usage">{move || app().is_personal().then(text)}</p> }
 }

@@ -15,26 +15,27 @@ export const LAUNCH = {
 export const PHONE = { viewport: { width: 375, height: 667 }, hasTouch: true, isMobile: true };
 
 let launched;
-const browser = () => (launched ??= chromium.launch(LAUNCH));
+export const browser = () => (launched ??= chromium.launch(LAUNCH));
 after(async () => (await launched)?.close());
 
 export class App {
   /** Uncaught errors, panics and breaches of the content security policy. */
   errors = [];
 
-  constructor(page, server) {
-    Object.assign(this, { page, server, api: server.api });
-    this.box = page.getByRole('textbox', { name: 'Message', exact: true });
-    this.log = page.getByRole('log');
-    this.alert = page.getByRole('alert');
-    this.dialog = page.getByRole('dialog');
-    this.chats = page.getByRole('navigation').getByRole('link');
+  /** `root` holds the app: the page, or a widget's frame. */
+  constructor(page, server, root = page) {
+    Object.assign(this, { page, root, server, api: server.api });
+    this.box = root.getByRole('textbox', { name: 'Message', exact: true });
+    this.log = root.getByRole('log');
+    this.alert = root.getByRole('alert');
+    this.dialog = root.getByRole('dialog');
+    this.chats = root.getByRole('navigation').getByRole('link');
     page.setDefaultTimeout(WAIT_MS);
     page.on('pageerror', (error) => this.errors.push(error.stack));
     page.on('console', (message) => /Content Security Policy/.test(message.text()) && this.errors.push(message.text()));
   }
 
-  button(name, within = this.page) {
+  button(name, within = this.root) {
     return within.getByRole('button', { name, exact: true });
   }
 
@@ -91,7 +92,7 @@ export class App {
 
   async attach(files) {
     await this.choose('Attach', files);
-    await this.page.getByText('Preparing…').last().waitFor({ state: 'detached' });
+    await this.root.getByText('Preparing…').last().waitFor({ state: 'detached' });
   }
 
   async download(button) {
@@ -108,8 +109,8 @@ export class App {
   }
 
   /** A browser with nothing stored. */
-  static async open(t, server, { context: options, before, launch } = {}) {
-    const context = await (launch?.() ?? (await browser()).newContext(options));
+  static async open(t, server, { context: options, before } = {}) {
+    const context = await (await browser()).newContext(options);
     t.after(() => context.close());
     const app = new App(await context.newPage(), server);
     await before?.(app);

@@ -1,10 +1,13 @@
 // Starts the binary against stand-ins of our own, in a folder of its own.
+import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
+import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startApi } from '../strict-api/server.mjs';
 
@@ -47,23 +50,57 @@ export function scratch(t) {
   return folder;
 }
 
-export async function serve(t, { config = '', env = {}, files = {}, args = [], threads = true } = {}) {
-  const [api, folder, meteo] = [await startApi({ threads }), scratch(t), await listen(t, weather)];
-  const write = (name, text) => writeFileSync(join(folder, name), text);
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Runs a program until the test ends, once it has opened its port. */
+export async function daemon(t, port, program, args) {
+  const child = spawn(program, args, { stdio: 'ignore' });
+  const stop = async () => child.kill() && once(child, 'exit');
+  t.after(stop);
+  const isOpen = () => new Promise((answer) => {
+    const socket = connect(port, '127.0.0.1', () => answer(socket.end())).on('error', () => answer(false));
+  });
+  await until(isOpen, `${program} to start`);
+  return stop;
+}
+
+export const SECRET = 'a-secret-of-the-tests-that-is-long-enough';
+
+export function jwt(sub, { seconds = 600, secret = SECRET, alg = 'HS256' } = {}) {
+  const part = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
+  const signed = `${part({ alg })}.${part({ sub, exp: seconds && Math.floor(Date.now() / 1000) + seconds })}`;
+  return `${signed}.${createHmac('sha256', secret).update(signed).digest('base64url')}`;
+}
+
+export const publicTable = (access, more = '') => `[public]\nurl = "https://agent.example.com"\naccess = "${access}"\n${more}`;
+
+export async function serve(t, { config = '', env = {}, files = {}, args = [], threads = true, api: shared } = {}) {
+  const [api, folder, meteo] = [shared ?? (await startApi({ threads })), scratch(t), await listen(t, weather)];
+  const write = (name, text) => {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  };
   write('intab.toml', `${config}\n[weather]\nforecast_url = "${meteo}/forecast"\ngeocoding_url = "${meteo}/search"\n`);
   for (const [name, text] of Object.entries(files)) write(name, text);
-  const options = { cwd: folder, env: { ANTHROPIC_BASE_URL: api.url, ANTHROPIC_API_KEY: api.key, ...env } };
+  const options = { cwd: folder, env: { ANTHROPIC_BASE_URL: api.url, ANTHROPIC_API_KEY: api.key, INTAB_TOKEN_SECRET: SECRET, ...env } };
   let child;
   const server = {
     api,
     folder,
+    write,
     output: '',
     async start() {
       const [port, seen] = [server.url ? new URL(server.url).port : '0', server.output.length];
       child = spawn(BINARY, ['serve', '--port', port, '--data', 'data', ...args], options);
       for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (server.output += text));
-      const started = () => server.output.slice(seen).match(/(http:\S+)\n.*token=(\w+)/);
-      [, server.url, server.token] = await until(() => started() || (child.exitCode && assertStarted(server.output)));
+      const started = () => server.output.slice(seen).match(/(http:[^\s"]+)(?:"|\n.*token=(\w+))/);
+      [, server.url, server.token] = await until(() => started() || (child.exitCode && assert.fail(server.output)));
     },
     async kill(signal = 'SIGKILL') {
       if (child.kill(signal)) await once(child, 'exit');
@@ -75,8 +112,4 @@ export async function serve(t, { config = '', env = {}, files = {}, args = [], t
   t.after(() => server.kill().then(api.close));
   await server.start();
   return server;
-}
-
-function assertStarted(output) {
-  throw new Error(`intab did not start: ${output}`);
 }

@@ -2,6 +2,7 @@
 //!
 //! The loop decides and a [`Driver`] acts, so this crate knows nothing of browsers or runtimes.
 
+mod answer;
 mod definition;
 mod driver;
 #[cfg(feature = "files")]
@@ -15,6 +16,7 @@ mod run;
 mod settings;
 mod step;
 
+pub use answer::Answer;
 pub use definition::{Choices, Definition};
 pub use driver::{Activity, Call, Driver, SendError};
 pub use log::{Body, Ending, Entry, EntryId, FORMAT, Log, Media, MediaKind, Part, Repair, Reply, Setup, ToolResult};

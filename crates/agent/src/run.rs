@@ -29,6 +29,23 @@ pub enum Start {
     Resume,
 }
 
+impl Start {
+    /// Puts a page's context, as JSON, in front of the message, unless the model has it already.
+    pub fn add_context(&mut self, context: &str, log: &Log) {
+        let (parts, replaced) = match self {
+            Self::Say(parts) => (parts, EntryId::MAX),
+            Self::Replace(id, parts) => (parts, *id),
+            Self::Resume => return,
+        };
+        let mut earlier = log.backwards().filter(|(id, _)| *id < replaced).flat_map(|(_, body)| body.parts());
+        let known = earlier.find_map(|part| if let Part::Context(known) = part { Some(known.as_str()) } else { None });
+        parts.retain(|part| !matches!(part, Part::Context(_)));
+        if known.unwrap_or("null") != context {
+            parts.insert(0, Part::Context(context.to_owned()));
+        }
+    }
+}
+
 impl<D: Driver> Run<'_, D> {
     pub async fn go(&self, start: Start) -> Ending {
         match start {

@@ -14,7 +14,7 @@ pub use error::{ApiError, Details};
 pub use event::{Event, EventReader};
 pub use message::{Accumulator, Message, Progress, StopReason, Unfinished, block_str, block_type};
 pub use model::{Abilities, Model};
-pub use price::{Price, Prices};
+pub use price::{Price, Prices, dollars};
 pub use usage::Usage;
 
 /// The `anthropic-version` that we send. Our bodies are valid under the newer one too, and look-alike servers know

@@ -98,6 +98,20 @@ impl Prices {
     }
 }
 
+/// A sum in words, with the digits that a small one needs.
+pub fn dollars(usd: f64) -> String {
+    let decimals = if usd >= 1.0 {
+        2
+    } else if usd >= 0.01 {
+        4
+    } else {
+        6
+    };
+    let text = format!("${usd:.decimals$}");
+    let (cents, rest) = text.split_at(text.len() + 2 - decimals);
+    format!("{cents}{}", rest.trim_end_matches('0'))
+}
+
 fn price_in_row(&(_, input, output, cache_read): &(&str, f64, f64, f64)) -> Price {
     Price { input, output, cache_read: Some(cache_read) }
 }

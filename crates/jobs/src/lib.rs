@@ -17,6 +17,8 @@ pub enum Job {
     Highlight { code: String, language: String },
     /// A `Vec<Markup>`.
     Math { latex: String, display: bool },
+    /// Nothing, if the input fits the JSON Schema. Both are JSON text.
+    Validate { input: String, schema: String },
     /// A `Vec<DiffLine>`.
     Diff { before: String, after: String },
 }

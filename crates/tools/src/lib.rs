@@ -3,6 +3,7 @@
 mod calculate;
 mod clock;
 mod files;
+mod page;
 mod path;
 mod place;
 mod text;
@@ -14,6 +15,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use page::PageTool;
 pub use path::FilePath;
 pub use place::{FileInfo, LocalTime, Place, Workspace};
 pub use text::{Text, file_part};
@@ -66,7 +68,8 @@ impl<P: Place> Toolbox<P> {
     }
 
     pub fn prepare<'a>(&self, place: &'a P, name: &str, input: &Value) -> Result<Call<'a>, String> {
-        let tool = self.0.iter().find(|tool| tool.name == name).ok_or(format!("{name} is not available here."))?;
+        let tool =
+            self.0.iter().find(|tool| tool.name == name).ok_or(format!("{name} is not available here any more."))?;
         (tool.prepare)(place, input)
     }
 }

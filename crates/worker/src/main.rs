@@ -16,6 +16,10 @@ extern "C" {
     /// highlight.js, which `worker-boot.js` loads on first use. It gives spans, or nothing for an unknown language.
     #[wasm_bindgen(catch)]
     async fn highlight(code: &str, language: &str) -> Result<JsValue, JsValue>;
+
+    /// A page writes its schemas' patterns for JavaScript's regular expressions, so JavaScript checks them.
+    #[wasm_bindgen(catch, js_name = schemaErrors)]
+    async fn schema_errors(input: &str, schema: &str) -> Result<JsValue, JsValue>;
 }
 
 fn main() {}
@@ -37,6 +41,15 @@ pub async fn answer(job: String, blob: Option<Blob>) -> Array {
             )
         }
         (Ok(Job::Math { latex, display }), _) => json(markup::math(&latex, display)),
+        (Ok(Job::Validate { input, schema }), _) => {
+            json(match schema_errors(&input, &schema).await.ok().and_then(|errors| errors.as_string()) {
+                Some(errors) if errors.is_empty() => Ok(()),
+                Some(errors) => Err(format!("Invalid input. {errors:.2000}")),
+                None => {
+                    Err("The input could not be checked against the tool's schema, so the tool did not run.".into())
+                }
+            })
+        }
         (Ok(Job::Diff { before, after }), _) => json(Ok(text::diff(&before, &after))),
         (Ok(Job::Decode | Job::Prepare) | Err(_), _) => json::<()>(Err("Reload the page: it is out of date.".into())),
     };

@@ -93,10 +93,10 @@ pub fn over_budget(server: &Server, reservation: &Reservation, shortfall: &Short
     let held = if held_usd > 0.0 { " Replies that are still open hold part of it." } else { "" };
     let message = match (&server.public, is_visitors_own) {
         (None, _) => format!(
-            "This request could cost ${:.4}, and ${left_usd:.4} is left of the daily cap of ${:.2}.{held} {returns} \
+            "This request could cost ${:.4}, and ${left_usd:.4} is left of the daily cap of {}.{held} {returns} \
              To raise it, set limits.day_usd in intab.toml.",
             reservation.usd(prices),
-            server.settings.limits.day_usd,
+            claude::dollars(server.settings.limits.day_usd),
         ),
         (Some(_), true) => {
             format!("Your budget for today does not cover this message: ${left_usd:.2} is left.{held} {returns}")

@@ -1,0 +1,71 @@
+//! What a run came to, for a caller that is a program.
+
+use claude::Usage;
+use serde_json::{Value, json};
+
+use crate::{Body, Ending, Entry};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Answer {
+    /// The text of the last reply.
+    pub text: String,
+    pub usage: Usage,
+    pub usd: f64,
+}
+
+impl Answer {
+    pub fn of<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
+        let (mut answer, mut last) = (Self::default(), None);
+        for (body, reply) in bodies.filter_map(|body| Some((body, body.reply()?))) {
+            answer.usage += reply.message.usage;
+            answer.usd += reply.usd;
+            last = Some(body);
+        }
+        Self { text: last.into_iter().flat_map(Body::texts).collect::<Vec<_>>().join("\n\n"), ..answer }
+    }
+
+    /// The answer in a run's entries if it ended well, or else why it did not.
+    pub fn of_run(ending: &Ending, entries: &[Entry]) -> Result<Self, String> {
+        if *ending == Ending::Done {
+            Ok(Self::of(entries.iter().map(|entry| &entry.body)))
+        } else {
+            Err(ending.explanation())
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let usage = json!({
+            "input_tokens": self.usage.input,
+            "output_tokens": self.usage.output,
+            "cache_read_input_tokens": self.usage.cache_read,
+            "cache_creation_input_tokens": self.usage.cache_write,
+        });
+        json!({ "result": self.text, "usage": usage, "cost": self.usd })
+    }
+}
+
+impl Ending {
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Unauthorized { .. } | Self::Refused(_))
+    }
+
+    pub fn explanation(&self) -> String {
+        match self {
+            Self::Done => String::new(),
+            Self::Stopped => "Stopped.".into(),
+            Self::Interrupted => "Interrupted: the page was closed or reloaded.".into(),
+            Self::StepLimit(steps) => format!("Paused at the limit of {steps} steps for one run."),
+            Self::CostLimit(usd) => format!("Paused at the limit of {} for one run.", claude::dollars(*usd)),
+            Self::Truncated => "The reply was cut off at its length limit (max_tokens).".into(),
+            Self::ContextFull => "The reply was cut off, as the model's context is full.".into(),
+            Self::AgentChanged => "The agent is being updated.".into(),
+            Self::Refused(why) => {
+                let why = why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+                format!(
+                    "The model refused to answer{why}. It will not see this message again. Reword it, or try another model."
+                )
+            }
+            Self::Unauthorized { message, .. } | Self::Failed(message) => message.clone(),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The tools of a page that embeds the widget. We trust neither their declarations nor their results to be well formed.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Outcome;
+use crate::text::MAX_OUTPUT_BYTES;
+
+const MAX_NAME_BYTES: usize = 64;
+
+/// Its name, description, schema, and whether it only reads.
+#[derive(Deserialize)]
+pub struct PageTool(Value, Value, Value, bool);
+
+impl PageTool {
+    /// The name by which the page knows it.
+    pub fn own_name(&self) -> &Value {
+        &self.0
+    }
+
+    /// The API allows fewer characters in a name than WebMCP does.
+    pub fn name(&self) -> String {
+        let name = self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned);
+        name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).take(MAX_NAME_BYTES).collect()
+    }
+
+    /// Some browsers give it as JSON text.
+    pub fn schema(&self) -> Value {
+        let parsed = self.2.as_str().and_then(|text| serde_json::from_str(text).ok());
+        Some(parsed.unwrap_or_else(|| self.2.clone())).filter(Value::is_object).unwrap_or(json!({}))
+    }
+
+    pub fn declaration(&self) -> Value {
+        // The API takes only a plain object at the root. Input is still checked against the whole schema.
+        let mut schema = self.schema();
+        schema
+            .as_object_mut()
+            .into_iter()
+            .for_each(|root| root.retain(|key, _| !["oneOf", "anyOf", "allOf"].contains(&key.as_str())));
+        schema["type"] = "object".into();
+        json!({ "name": self.name(), "description": self.1.as_str().unwrap_or_default(), "input_schema": schema })
+    }
+
+    /// What the user must allow first, with every value in sight.
+    pub fn question(&self, input: &Value) -> Option<String> {
+        let values: String = input
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| format!("\n{}: {value}", name.escape_debug()))
+            .collect();
+        (!self.3).then(|| format!("Allow {} on this page?{values}", self.name()))
+    }
+
+    /// Reads what a call returned: text, any JSON, or MCP's `{content, isError}`.
+    pub fn outcome(returned: Value) -> Outcome {
+        // WebMCP hands every result over as JSON text.
+        let inner = returned.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let returned = inner.filter(|inner| inner.is_string() || inner["content"].is_array()).unwrap_or(returned);
+        let texts = returned["content"]
+            .as_array()
+            .and_then(|blocks| blocks.iter().map(|block| block["text"].as_str()).collect::<Option<Vec<_>>>());
+        let mut text = match (&returned, texts) {
+            (_, Some(texts)) => texts.join("\n"),
+            (Value::Null, _) => "The tool ran, and returned nothing.".into(),
+            (Value::String(text), _) => text.clone(),
+            (other, _) => other.to_string(),
+        };
+        if text.len() > MAX_OUTPUT_BYTES {
+            text.truncate(text.floor_char_boundary(MAX_OUTPUT_BYTES));
+            text += "\n[The rest was cut off. Ask the tool for less.]";
+        }
+        if returned["isError"] == true { Err(text) } else { Ok(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_declaration_becomes_a_valid_one() {
+        let tool = PageTool::deserialize(json!(["cart.add", null, r#"{"anyOf":[],"required":["a"]}"#, false])).unwrap();
+        let schema = json!({ "required": ["a"], "type": "object" });
+        assert_eq!(tool.declaration(), json!({ "name": "cart_add", "description": "", "input_schema": schema }));
+        assert_eq!(tool.question(&json!({ "a": "x\ny" })).unwrap(), "Allow cart_add on this page?\na: \"x\\ny\"");
+    }
+
+    #[test]
+    fn results() {
+        let failure = json!({ "content": [{ "type": "text", "text": "Sold out" }], "isError": true });
+        assert_eq!(PageTool::outcome(failure.to_string().into()), Err("Sold out".into()));
+        assert_eq!(PageTool::outcome(json!({ "content": [1] })), Ok(r#"{"content":[1]}"#.into()));
+        assert!(PageTool::outcome("漢".repeat(99_999).into()).unwrap().len() < 41_000);
+    }
+}

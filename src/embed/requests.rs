@@ -1,0 +1,56 @@
+//! What the embedding page may ask of the frame.
+
+use agent::{Part, Start};
+use serde_json::{Value, json};
+use wasm_bindgen::JsCast;
+use web_sys::Blob;
+
+use super::bridge::{Incoming, Returned};
+use super::{Embed, embed};
+use crate::app::app;
+use crate::store::files::{self, Author, stored_path};
+
+pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returned, String> {
+    let embed = embed().expect("only a widget has a bridge");
+    let path = || stored_path(body.as_str().unwrap_or_default());
+    match (method.as_str(), &blobs[..]) {
+        ("look", _) => embed.refresh_look().await,
+        ("focus", _) => crate::views::focus(),
+        ("stop", _) => app().open_chats().into_iter().for_each(|chat| chat.stop()),
+        ("ask", _) => return ask(embed, body.as_str().unwrap_or_default(), blobs).await.map(Returned::Json),
+        ("list", _) => {
+            let listed =
+                files::list().await?.into_iter().map(|file| json!({ "path": file.path, "bytes": file.version.bytes }));
+            return Ok(Returned::Json(listed.collect()));
+        }
+        ("read", _) => {
+            let version = files::find(path()?).await?;
+            return Ok(match version.text().await? {
+                Some(text) => Returned::Json(text.content.into()),
+                None => Returned::Blob(version.blob().await?),
+            });
+        }
+        ("write", [content]) => {
+            files::save(path()?, content, None, Author::User).await?;
+            app().files_changed();
+        }
+        _ => return Err(format!("The widget has no method {method}.")),
+    }
+    Ok(Returned::Json(Value::Null))
+}
+
+async fn ask(embed: &Embed, text: &str, blobs: Vec<Blob>) -> Result<Value, String> {
+    let _turn = embed.asking.lock().await;
+    let (chat, mut parts) = (app().chat(), Vec::new());
+    for blob in blobs {
+        let name = blob.dyn_ref::<web_sys::File>().map_or("attachment".into(), web_sys::File::name);
+        parts.push(chat.prepare(&name, &blob).await.map_err(|error| format!("{name} was not attached. {error}"))?);
+    }
+    parts.extend((!text.trim().is_empty()).then(|| Part::Text(text.into())));
+    if parts.is_empty() {
+        return Err("ask() needs some text, or a file.".into());
+    }
+    chat.settled().await;
+    let outcome = chat.begin(Start::Say(parts)).ok_or("The chat is busy.")?.await;
+    outcome.map(|answer| answer.to_json())
+}

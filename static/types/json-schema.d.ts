@@ -1,0 +1,1 @@
+export function validate(input: unknown, schema: object): { errors: { instanceLocation: string; error: string }[] };
