@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
@@ -15,7 +16,7 @@ const POLICY = "default-src 'self'; script-src 'self' AGENT; frame-src AGENT";
 const widgetIn = (page, server, nth = 0) => new App(page, server, page.locator('intab-agent iframe').nth(nth).contentFrame());
 
 /** A site of another origin. The page's `agent` is its first widget, and `events` what that has reported. */
-async function embed(t, { html = TAG, script = '', policy = POLICY, access, context, launched, prepare, files } = {}) {
+async function embed(t, { html = TAG, script = '', policy = POLICY, access, context, profile, host = '127.0.0.1', prepare } = {}) {
   const site = { policy };
   const respond = (request, response) => {
     const fill = (text) => text.replaceAll('AGENT', site.server.url);
@@ -23,9 +24,9 @@ async function embed(t, { html = TAG, script = '', policy = POLICY, access, cont
     const headers = { 'content-type': 'text/html', ...(site.policy && { 'content-security-policy': fill(site.policy) }) };
     response.writeHead(200, headers).end(fill(`<!doctype html><meta name="viewport" content="width=device-width"><script src="/site.js"></script><input aria-label="Own">${html}`));
   };
-  const origins = await Promise.all([0, 1, 2].map(async () => (await listen(t, respond)).replace('127.0.0.1', 'localhost')));
-  site.server = await serve(t, { files, config: access && publicTable(access, `origins = ${JSON.stringify(origins.slice(0, 2))}`) });
-  const tab = await (await (launched ?? (await browser())).newContext(context)).newPage();
+  const origins = await Promise.all([0, 1, 2].map(async () => (await listen(t, respond)).replace('127.0.0.1', host)));
+  site.server = await serve(t, { config: access && publicTable(access, `origins = ${JSON.stringify(origins.slice(0, 2))}`) });
+  const tab = await (profile ?? (await (await browser()).newContext(context))).newPage();
   t.after(() => tab.context().close());
   await tab.addInitScript(() => {
     if (window !== top) return;
@@ -183,9 +184,13 @@ widget("a run survives the page's navigation, and repeats nothing", { script: NA
 for (const partitioned of [true, false]) {
   test(`chats and files are kept apart by site and visitor, ${partitioned ? 'with' : 'without'} partitioning`, async (t) => {
     // The last such flag replaces Playwright's own, which turns partitioning off.
-    const launched = await chromium.launch({ ...LAUNCH, args: [...LAUNCH.args, `--disable-features=${partitioned ? 'None' : 'ThirdPartyStoragePartitioning'}`] });
-    const app = await embed(t, { access: 'token', launched });
-    t.after(() => launched.close());
+    // Where third-party cookies are blocked, an unpartitioned frame gets no storage at all.
+    const folder = mkdtempSync(join(tmpdir(), 'intab-profile-'));
+    mkdirSync(join(folder, 'Default'));
+    writeFileSync(join(folder, 'Default/Preferences'), JSON.stringify({ profile: { cookie_controls_mode: 0 } }));
+    const profile = await chromium.launchPersistentContext(folder, { ...LAUNCH, args: [...LAUNCH.args, `--disable-features=${partitioned ? 'None' : 'ThirdPartyStoragePartitioning'}`] });
+    const app = await embed(t, { access: 'token', profile, host: 'localhost' });
+    t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
     const as = async (origin, visitor, work) => {
       await app.visit(origin);
       await app.page.evaluate((tokens) => (agent.getToken = async () => tokens.shift()), [jwt(visitor, { seconds: -5 }), jwt(visitor)]);
@@ -222,17 +227,8 @@ widget("a renewed token goes on with the chat, but not if it is another visitor'
   assert.deepEqual([app.api.requests.length, app.blocks('text').map(({ text }) => text)], [3, ['hello']]);
 });
 
-const denyStorage = (page) =>
-  page.addInitScript(() => {
-    const deny = () => {
-      throw new DOMException('Denied', 'SecurityError');
-    };
-    for (const name of ['localStorage', 'sessionStorage']) Object.defineProperty(window, name, { get: deny });
-    IDBFactory.prototype.open = deny;
-    LockManager.prototype.request = async () => deny();
-  });
-
-widget('with no storage it works in memory, and says so', { prepare: denyStorage }, async (app) => {
+// Playwright's window is private and unpartitioned, so there Chromium denies another site's frame all storage.
+widget('with no storage it works in memory, and says so', { host: 'localhost' }, async (app) => {
   await open(app);
   await app.sees('no storage here', app.root);
   await app.call('write_file', { path: 'a/b', content: 'kept' });
@@ -324,7 +320,7 @@ widget('React mounts and unmounts it, even in mid-run', { html: '<main></main><s
 test('the example shop fills its cart', async (t) => {
   const [api, example] = [await startApi(), resolve(import.meta.dirname, '../examples/shop')];
   t.after(api.close);
-  await daemon(t, 8791, 'env', [`ANTHROPIC_BASE_URL=${api.url}`, `ANTHROPIC_API_KEY=${api.key}`, process.execPath, `${example}/server.mjs`, BINARY, '--data', scratch(t)]);
+  await daemon(t, 8791, 'env', [`ANTHROPIC_BASE_URL=${api.url}`, `ANTHROPIC_API_KEY=${api.key}`, process.execPath, `${example}/server.mjs`, BINARY, '--data', scratch(t)], 'SIGTERM');
   const page = await (await browser()).newPage();
   t.after(() => page.close());
   const app = widgetIn(page, { api });

@@ -59,9 +59,9 @@ export async function freePort() {
 }
 
 /** Runs a program until the test ends, once it has opened its port. */
-export async function daemon(t, port, program, args) {
+export async function daemon(t, port, program, args, signal = 'SIGKILL') {
   const child = spawn(program, args, { stdio: 'ignore' });
-  const stop = async () => child.kill() && once(child, 'exit');
+  const stop = async () => child.kill(signal) && once(child, 'exit');
   t.after(stop);
   const isOpen = () => new Promise((answer) => {
     const socket = connect(port, '127.0.0.1', () => answer(socket.end())).on('error', () => answer(false));
