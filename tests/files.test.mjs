@@ -11,7 +11,7 @@ const colourAt = (app, image, x, y) =>
     const bitmap = await createImageBitmap(new Blob([new Uint8Array(at.bytes)]));
     const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext('2d');
     context.drawImage(bitmap, 0, 0);
-    return [...context.getImageData(bitmap.width * at.x, bitmap.height * at.y, 1, 1).data.slice(0, 3)].map((value) => Math.round(value / 255));
+    return Array.from(context.getImageData(bitmap.width * at.x, bitmap.height * at.y, 1, 1).data.slice(0, 3), (value) => Math.round(value / 255));
   }, { bytes: [...image], x, y });
 
 journey('a huge picture is shrunk, and a rejected one is left out', async (app) => {

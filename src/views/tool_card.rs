@@ -58,6 +58,13 @@ pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId
             .map(|(_, value)| value.chars().take(200).collect())
             .unwrap_or_default(),
     };
+    let status = move || {
+        if stage.get() == Stage::Running && chat.run.question.read().is_some() {
+            "Waiting"
+        } else {
+            stage.get().label().1
+        }
+    };
     let details = move || {
         if stage.get() == Stage::Writing {
             return view! { <Typing chat id /> }.into_any();
@@ -74,7 +81,7 @@ pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId
     };
     view! {
         <details class=move || format!("card {}", stage.get().label().0) on:toggle=move |_| if !opened.get_untracked() { opened.set(true) }>
-            <summary><b>{name}</b><span dir="auto">{summary}</span><small>{move || stage.get().label().1}</small></summary>
+            <summary><b>{name}</b><span dir="auto">{summary}</span><small>{status}</small></summary>
             {move || opened.get().then_some(details)}
         </details>
     }

@@ -103,7 +103,7 @@ fn Working(chat: Chat) -> impl IntoView {
                 super::composer::focus();
             };
             return view! {
-                <div class="note ask">
+                <div class="note ask question">
                     <p role="status">{question}</p>
                     <button on:click=move |_| answer(false)>"Deny"</button>
                     <button class="primary" on:click=move |_| answer(true)>"Allow"</button>

@@ -48,8 +48,9 @@ fn greeting(chat: Chat) -> AnyView {
         };
         view! { <button dir="auto" on:click=say>{text}</button> }
     };
+    // A widget has the agent's title in its bar already.
     view! {
-        <h2 dir="auto">{agent.title.unwrap_or("What can I help with?".into())}</h2>
+        <h2 dir="auto">{agent.title.filter(|_| embed().is_none()).unwrap_or("What can I help with?".into())}</h2>
         <p dir="auto">{text}</p>
         <div class="starters">{agent.starters.into_iter().map(starter).collect_view()}</div>
     }

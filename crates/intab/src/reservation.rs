@@ -3,6 +3,7 @@
 use base64::Engine;
 use claude::media::{MAX_IMAGE_TOKENS, image_tokens};
 use claude::{Price, Prices, Usage, block_str, block_type};
+use imagesize::ImageType;
 use serde_json::Value;
 
 /// The API adds a prompt of its own about tools, and a long one for a tool that it defines.
@@ -140,6 +141,8 @@ impl Reservation {
 fn picture_tokens(base64: &str) -> Option<u64> {
     let header =
         base64::engine::general_purpose::STANDARD.decode(base64.get(..IMAGE_HEADER_BYTES).unwrap_or(base64)).ok()?;
+    // In other formats, a frame may be larger than the header says.
+    imagesize::image_type(&header).ok().filter(|kind| matches!(kind, ImageType::Png | ImageType::Jpeg))?;
     let size = imagesize::blob_size(&header).ok()?;
     Some(image_tokens(size.width.try_into().ok()?, size.height.try_into().ok()?).min(MAX_IMAGE_TOKENS))
 }
