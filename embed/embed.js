@@ -16,7 +16,7 @@ button,dialog{position:fixed;inset:auto 20px 20px auto;margin:0;padding:0;border
 button{width:56px;height:56px;border-radius:50%;cursor:pointer;background:var(--intab-accent,#0b7a6b)}\
 button:before{content:"";display:block;margin:auto;width:25px;height:21px;border-radius:10px 10px 10px 2px;\
 background:oklch(from var(--intab-accent,#0b7a6b) calc((.68 - l)*999) 0 0)}\
-dialog{width:400px;height:min(680px,100% - 40px);max-width:none;max-height:none;border-radius:var(--intab-radius,16px)}\
+dialog{outline:0;width:400px;height:min(680px,100% - 40px);max-width:none;max-height:none;border-radius:var(--intab-radius,16px)}\
 iframe{display:block;width:100%;height:100%;border:0}\
 .docked{inset:0 0 0 auto;height:100%;border-radius:0}\
 @media(width<540px)or (height<460px){dialog:not(.inline){inset:0;width:100%;height:100%;border-radius:0}}\
@@ -42,6 +42,9 @@ class IntabAgent extends HTMLElement {
   #frame;
   /** @type {Promise<unknown> | undefined} */
   #started;
+  /** Until the app is up, the panel would be a blank with no way to close it. */
+  #up = false;
+  #listening = new AbortController();
   #context = 'null';
   /** What outlives a page: `open`, and `busy` while a run is under way. @type {Record<string, unknown>} */
   #state = {};
@@ -77,15 +80,18 @@ class IntabAgent extends HTMLElement {
     } catch {
       // Nothing was kept.
     }
-    addEventListener('message', this.#hear);
-    addEventListener('securitypolicyviolation', this.#blocked);
+    const options = { signal: (this.#listening = new AbortController()).signal, capture: true };
+    addEventListener('message', (event) => this.#hear(event), options);
+    addEventListener('toggle', () => this.#state.busy && this.#draw(), options);
+    addEventListener('securitypolicyviolation', ({ disposition, blockedURI }) => {
+      if (this.#frame && disposition === 'enforce' && blockedURI.startsWith(origin)) this.#fail(`This page's policy needs: frame-src ${origin}`);
+    }, options);
     this.#draw();
     setTimeout(() => this.#emit('ready'));
   }
 
   disconnectedCallback() {
-    removeEventListener('message', this.#hear);
-    removeEventListener('securitypolicyviolation', this.#blocked);
+    this.#listening.abort();
     this.#key = '';
     this.#unload('The widget was removed');
   }
@@ -100,7 +106,7 @@ class IntabAgent extends HTMLElement {
 
   open() {
     this.#toggle(true);
-    this.#request('focus').catch(() => {});
+    this.#tell('focus');
   }
 
   close() {
@@ -108,7 +114,7 @@ class IntabAgent extends HTMLElement {
   }
 
   stop() {
-    if (this.#frame) this.#request('stop').catch(() => {});
+    if (this.#frame) this.#tell('stop');
   }
 
   /** @param {string} text @param {{files?: Iterable<Blob>}} [options] */
@@ -161,7 +167,8 @@ class IntabAgent extends HTMLElement {
     const panel = this.#panel;
     const inline = (panel.className = this.getAttribute('layout') ?? '') === 'inline';
     const { open, busy } = this.#state;
-    const modal = (open || inline) && busy && document.querySelector('dialog:modal');
+    const shown = !!open && this.#up;
+    const modal = (shown || inline) && busy && document.querySelector('dialog:modal');
     if (panel.matches(':modal') !== !!modal) {
       panel.close();
       panel.popover = null;
@@ -170,16 +177,18 @@ class IntabAgent extends HTMLElement {
     if (!modal) {
       panel.open = inline;
       panel.popover = inline ? null : 'manual';
-      if (!inline) panel.togglePopover(!!open);
+      if (!inline) panel.togglePopover(shown);
     }
-    this.#launcher.togglePopover(!open && !inline);
-    if (open || inline || busy) this.#request('look').catch(() => {});
+    this.#launcher.style.opacity = open ? '.5' : '';
+    this.#launcher.togglePopover(!shown && !inline);
+    if (open || inline || busy) this.#tell('look');
   }
 
   /** @param {string} message */
   #unload(message) {
     this.#frame?.remove();
-    this.#frame = this.#started = undefined;
+    this.#frame = undefined;
+    this.#up = false;
     for (const [, reject] of this.#pending.values()) reject(Error(message));
     this.#pending.clear();
   }
@@ -192,12 +201,6 @@ class IntabAgent extends HTMLElement {
     this.#emit('error', { message });
   }
 
-  #blocked = (/** @type {SecurityPolicyViolationEvent} */ event) => {
-    if (this.#frame && event.disposition === 'enforce' && event.blockedURI.startsWith(origin)) {
-      this.#fail(`This page's Content-Security-Policy needs: frame-src ${origin}`);
-    }
-  };
-
   /** @param {number} id */
   #answer(id) {
     return new Promise((...settle) => this.#pending.set(id, settle));
@@ -208,22 +211,32 @@ class IntabAgent extends HTMLElement {
     this.#frame?.contentWindow?.postMessage({ intab, id, body: toJson(body), blobs }, origin);
   }
 
+  /** @param {string} method */
+  #tell(method) {
+    this.#request(method).catch(() => {});
+  }
+
   /** Loads the frame if need be. @param {string} method @param {unknown} [body] @param {Blob[]} [blobs] @returns {Promise<any>} */
   async #request(method, body, blobs) {
     if (!this.#key) throw Error('The widget is not in a page');
     if (!this.#frame) {
       const frame = (this.#frame = Object.assign(document.createElement('iframe'), { src: `${origin}/embed`, title: 'Chat', allow: 'clipboard-write' }));
-      const late = () => frame === this.#frame && this.#pending.has(0) && this.#fail(`${origin} did not load. Is ${location.origin} in its public.origins?`);
+      const late = () => frame === this.#frame && !this.#up && this.#fail(`${origin} is down, or its public.origins lacks this site`);
       frame.addEventListener('load', () => setTimeout(late, LOAD_MS));
-      this.#started = this.#answer(0);
+      this.#started = this.#answer(0).then(() => {
+        this.#up = true;
+        this.#draw();
+      });
       this.#panel.append(frame);
     }
     await this.#started;
     this.#post(method, ++this.#lastId, body, blobs);
-    return this.#answer(this.#lastId);
+    // A failure with no message means that the frame was replaced before it began.
+    return this.#answer(this.#lastId).catch((error) => (error.message ? Promise.reject(error) : this.#request(method, body, blobs)));
   }
 
-  #hear = async (/** @type {MessageEvent} */ { origin: from, source, data }) => {
+  /** @param {MessageEvent} event */
+  async #hear({ origin: from, source, data }) {
     if (from !== origin || !source || source !== this.#frame?.contentWindow) return;
     const { intab, id, blobs } = data;
     const body = JSON.parse(data.body);
@@ -239,13 +252,13 @@ class IntabAgent extends HTMLElement {
     } catch (error) {
       if (frame === this.#frame) this.#post('error', id, `${/** @type {Error} */ (error)?.message ?? error}`);
     }
-  };
+  }
 
   /** The page's own tools and its WebMCP ones. Those cannot be spread, so each property is read by name. */
   async #allTools() {
     const registry = /** @type {any} */ (document).modelContext;
     const tools = new Map();
-    for (const tool of (await registry?.getTools?.()) ?? []) {
+    for (const tool of (await registry?.getTools?.().catch(() => {})) ?? []) {
       // Browsers differ on whether the input is an object or its JSON.
       const execute = (/** @type {object} */ input) => registry.executeTool(tool, Object.defineProperty(input, 'toString', { value: () => toJson(input) }));
       tools.set(tool.name, [tool, execute]);
@@ -265,8 +278,11 @@ class IntabAgent extends HTMLElement {
     if (method === 'token') return /** @type {any} */ (this).getToken?.();
     if (method === 'event') return this.#emit(body[0], body[1]);
     if (method === 'open') return this.#toggle(body);
-    if (method === 'busy') this.#keep({ busy: body });
-    if (method === 'busy' || method === 'draw') return this.#draw();
+    if (method === 'restart') this.#unload(this.#state.busy ? 'The visitor changed' : '');
+    if (method === 'restart' || method === 'busy') {
+      this.#keep({ busy: body });
+      return this.#draw();
+    }
 
     const tools = await this.#allTools();
     if (method === 'page') {

@@ -262,3 +262,12 @@ journey('on the default budget a visitor sends photos, stops, and is told when i
   await app.send('more');
   await app.sees(/Your budget for today .* starts again at midnight UTC/, app.alert);
 });
+
+journey('a chat too large for the body limit goes on without its older pictures', settings('anyone', { more: 'body_mb = 2', threads: false }), async (app) => {
+  for (let n = 0; n < 3; n++) {
+    await app.attach({ [`${n}.png`]: noisePng(900, n) });
+    await app.ask(`picture ${n}`);
+  }
+  await app.sees('The chat goes on without 0.png');
+  assert.ok(app.blocks('image').length >= 1);
+});

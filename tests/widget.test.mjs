@@ -156,6 +156,9 @@ widget("Allow and Stop stay in reach over the page's modal dialog", { html: `<di
   await app.send('go');
   await app.click('Allow');
   await app.sees('Going on');
+  await app.page.evaluate(() => document.querySelector('dialog').close());
+  await until(() => app.page.evaluate(() => !agent.shadowRoot.querySelector(':modal')));
+  await app.page.evaluate(() => document.querySelector('dialog').showModal());
   await app.click('Stop');
   await until(() => app.page.evaluate(() => !agent.shadowRoot.querySelector(':modal') && document.querySelector('dialog').open));
   assert.equal(results(app)[1], 'Bought.');
@@ -225,6 +228,22 @@ widget("a renewed token goes on with the chat, but not if it is another visitor'
   await app.sees('What can I help with?', app.root);
   await app.ask('hello');
   assert.deepEqual([app.api.requests.length, app.blocks('text').map(({ text }) => text)], [3, ['hello']]);
+  visitor = 'ann';
+  await app.page.waitForTimeout(4100);
+  await app.page.evaluate(() => agent.ask('back again'));
+  assert.deepEqual(app.sent.messages.filter(({ role }) => role === 'user').map(({ content }) => content[0].text), ['my secret', 'still me', 'back again']);
+});
+
+widget('a visitor who signs in later is served, and stop() ends an ask that has not begun', { access: 'token' }, async (app) => {
+  await assert.rejects(app.page.evaluate(() => agent.ask('early')), /not signed in/);
+  await app.page.evaluate((token) => (agent.getToken = () => token), jwt(42));
+  await app.page.evaluate(() => agent.ask('signed in'));
+  const stopped = await app.page.evaluate(() => {
+    const asked = ['one', 'two'].map((text) => agent.ask(text).catch(({ message }) => message));
+    agent.stop();
+    return Promise.all(asked);
+  });
+  assert.deepEqual([stopped, app.api.requests.length], [['Stopped.', 'Stopped.'], 1]);
 });
 
 // Playwright's window is private and unpartitioned, so there Chromium denies another site's frame all storage.
@@ -264,8 +283,13 @@ widget("twice on a page, whatever that page's CSS", { html: HOSTILE, policy: '' 
   await app.sees('floating');
 });
 
-widget('on a phone it fills the screen', { context: PHONE }, async (app) => {
-  await open(app);
+widget('on a phone it fills the screen, once there is something to show', { context: PHONE }, async (app) => {
+  await app.page.evaluate(() => (agent.getToken = () => new Promise((resolve) => (window.proceed = resolve))));
+  await app.launcher.click();
+  await until(() => app.page.evaluate(() => 'proceed' in window));
+  await app.page.getByLabel('Own').click();
+  await app.page.evaluate(() => proceed());
+  await app.box.waitFor();
   assert.deepEqual(await app.page.locator('intab-agent iframe').boundingBox(), { x: 0, y: 0, ...PHONE.viewport });
 });
 

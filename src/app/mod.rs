@@ -106,10 +106,18 @@ impl App {
         settings
     }
 
+    /// Asks the proxy who we are, where that can have changed. Call it before storing anything of theirs.
+    pub async fn confirm_visitor(&self) -> Result<(), ApiError> {
+        if scope::visitor().is_some() || self.settings.read_untracked().is_none() {
+            self.check_visitor(&api::settings().await?).await;
+        }
+        Ok(())
+    }
+
     /// If someone else has signed in, starts afresh on their data, and never returns.
     pub async fn check_visitor(&self, settings: &Settings) {
         if self.current.get_untracked().is_some() && settings.visitor != scope::visitor() {
-            drop(location().reload());
+            embed::embed().map_or_else(|| drop(location().reload()), embed::Embed::restart);
             std::future::pending().await
         }
     }

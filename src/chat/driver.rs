@@ -101,7 +101,7 @@ impl Driver for TabDriver {
         self.chat.ask(Some(question.to_owned()));
         if let Some(embed) = embed() {
             app().go_to(Some(&self.chat.id));
-            embed.needs_user();
+            embed.set_open(true);
         }
         let allowed = answered.await.unwrap_or(false);
         self.chat.ask(None);

@@ -9,7 +9,7 @@ use crate::embed::embed;
 use agent::{Activity, Answer, Ending, EntryId, Part, Run, Settings, Start};
 use claude::Message;
 use futures_channel::oneshot;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen_futures::spawn_local;
@@ -119,7 +119,8 @@ impl Chat {
     }
 
     async fn run_with(self, driver: TabDriver, mut start: Start) -> Result<Answer, String> {
-        let connected = app().connect().await.map_err(|error| error.message).and_then(check_widgets_agent);
+        let connected = app().confirm_visitor().and_then(|()| app().connect()).await;
+        let connected = connected.map_err(|error| error.message).and_then(check_widgets_agent);
         let mut settings = connected.inspect_err(|message| {
             app().report(message.clone());
             if let Start::Say(parts) | Start::Replace(_, parts) = &start {

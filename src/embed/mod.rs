@@ -5,11 +5,14 @@ mod events;
 mod page;
 mod requests;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::pin::pin;
 
 use agent::{Ending, Start};
 use bridge::Bridge;
+use futures_util::future::{Either, select};
 use futures_util::lock::Mutex;
+use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use serde::Deserialize;
 use wasm_bindgen::JsCast;
@@ -17,11 +20,15 @@ use web_sys::HtmlElement;
 
 use crate::app::app;
 
+const TOKEN_SECONDS: u32 = 10;
+
 pub struct Embed {
     bridge: Bridge,
     pub look: ArcRwSignal<Look>,
     /// The page's questions take turns.
     asking: Mutex<()>,
+    /// How often the page has called `stop()`, which also ends the questions that still wait.
+    stops: Cell<u32>,
 }
 
 /// The element's attributes and CSS variables.
@@ -53,7 +60,12 @@ pub fn embed() -> Option<&'static Embed> {
 
 /// Meets the embedding page, if there is one, and gives its origin.
 pub async fn join() -> Option<&'static str> {
-    let embed = Embed { bridge: Bridge::to_parent()?, look: ArcRwSignal::default(), asking: Mutex::default() };
+    let embed = Embed {
+        bridge: Bridge::to_parent()?,
+        look: ArcRwSignal::default(),
+        asking: Mutex::default(),
+        stops: Cell::new(0),
+    };
     let embed = EMBED.with(|cell| *cell.get_or_init(|| Box::leak(Box::new(embed))));
     embed.bridge.listen(requests::serve);
     embed.refresh_look().await;
@@ -93,7 +105,7 @@ impl Embed {
     }
 
     pub async fn token(&self) -> Option<String> {
-        self.bridge.ask("token", &()).await.ok()?
+        within(TOKEN_SECONDS, self.bridge.ask("token", &())).await.ok()?
     }
 
     pub fn set_open(&self, open: bool) {
@@ -104,9 +116,17 @@ impl Embed {
         self.bridge.tell("busy", &busy);
     }
 
-    /// Brings Allow and Deny into reach.
-    pub fn needs_user(&self) {
-        self.set_open(true);
-        self.bridge.tell("draw", &());
+    /// Has the page put a new frame in our place.
+    pub fn restart(&self) {
+        self.bridge.tell("restart", &false);
+    }
+}
+
+async fn within<T>(seconds: u32, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    match select(pin!(work), TimeoutFuture::new(seconds * 1000)).await {
+        Either::Left((outcome, _)) => outcome,
+        Either::Right(_) => {
+            Err(format!("It gave no answer within {seconds} seconds, and may or may not have taken effect."))
+        }
     }
 }

@@ -1,16 +1,12 @@
 //! The embedding page's tools and context. They are asked for each time, as a page changes them freely.
 
-use std::pin::pin;
-
 use agent::Call;
-use futures_util::future::{Either, select};
-use gloo_timers::future::TimeoutFuture;
 use jobs::Job;
 use serde::Deserialize;
 use serde_json::Value;
 use tools::PageTool;
 
-use super::Embed;
+use super::{Embed, within};
 use crate::browser::worker;
 
 const TOOL_SECONDS: u32 = 30;
@@ -34,15 +30,6 @@ impl Page {
     }
 }
 
-async fn within<T>(seconds: u32, work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-    match select(pin!(work), TimeoutFuture::new(seconds * 1000)).await {
-        Either::Left((outcome, _)) => outcome,
-        Either::Right(_) => {
-            Err(format!("It gave no answer within {seconds} seconds, and may or may not have taken effect."))
-        }
-    }
-}
-
 impl Embed {
     pub async fn page(&self) -> Page {
         within(LISTING_SECONDS, self.bridge.ask("page", &())).await.unwrap_or_default()
@@ -58,8 +45,6 @@ impl Embed {
         let allowed = question.is_some();
         let work = async move {
             let returned = within(TOOL_SECONDS, self.bridge.ask("call", &(tool.own_name(), input, allowed))).await;
-            // It may have opened a modal dialog over us.
-            self.bridge.tell("draw", &());
             PageTool::outcome(returned.map_err(|error| format!("The tool failed. {error:.2000}"))?)
         };
         Some(checked.map(|()| Call { question, ordered: true, work: Box::pin(work) }))

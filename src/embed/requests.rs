@@ -1,6 +1,6 @@
 //! What the embedding page may ask of the frame.
 
-use agent::{Part, Start};
+use agent::{Ending, Part, Start};
 use serde_json::{Value, json};
 use wasm_bindgen::JsCast;
 use web_sys::Blob;
@@ -13,11 +13,18 @@ use crate::store::files::{self, Author, stored_path};
 pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returned, String> {
     let embed = embed().expect("only a widget has a bridge");
     let path = || stored_path(body.as_str().unwrap_or_default());
+    let stops = embed.stops.get();
+    if ["ask", "list", "read", "write"].contains(&method.as_str()) {
+        app().confirm_visitor().await.map_err(|error| error.message)?;
+    }
     match (method.as_str(), &blobs[..]) {
         ("look", _) => embed.refresh_look().await,
         ("focus", _) => crate::views::focus(),
-        ("stop", _) => app().open_chats().into_iter().for_each(|chat| chat.stop()),
-        ("ask", _) => return ask(embed, body.as_str().unwrap_or_default(), blobs).await.map(Returned::Json),
+        ("stop", _) => {
+            embed.stops.set(stops + 1);
+            app().open_chats().into_iter().for_each(|chat| chat.stop());
+        }
+        ("ask", _) => return ask(embed, body.as_str().unwrap_or_default(), blobs, stops).await.map(Returned::Json),
         ("list", _) => {
             let listed =
                 files::list().await?.into_iter().map(|file| json!({ "path": file.path, "bytes": file.version.bytes }));
@@ -39,7 +46,7 @@ pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returne
     Ok(Returned::Json(Value::Null))
 }
 
-async fn ask(embed: &Embed, text: &str, blobs: Vec<Blob>) -> Result<Value, String> {
+async fn ask(embed: &Embed, text: &str, blobs: Vec<Blob>, stops_before: u32) -> Result<Value, String> {
     let _turn = embed.asking.lock().await;
     let (chat, mut parts) = (app().chat(), Vec::new());
     for blob in blobs {
@@ -51,6 +58,9 @@ async fn ask(embed: &Embed, text: &str, blobs: Vec<Blob>) -> Result<Value, Strin
         return Err("ask() needs some text, or a file.".into());
     }
     chat.settled().await;
+    if embed.stops.get() != stops_before {
+        return Err(Ending::Stopped.explanation());
+    }
     let outcome = chat.begin(Start::Say(parts)).ok_or("The chat is busy.")?.await;
     outcome.map(|answer| answer.to_json())
 }

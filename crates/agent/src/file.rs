@@ -17,6 +17,8 @@ struct Header {
     model: Option<String>,
     effort: Option<Effort>,
     max_tokens: Option<NonZeroU64>,
+    /// Ignoring a slip here would give the agent every tool.
+    #[serde(alias = "tool", alias = "Tools", alias = "allowed-tools", alias = "allowed_tools")]
     tools: Option<Names>,
     #[serde(default)]
     limits: RunLimits,
@@ -115,13 +117,13 @@ fn tool_name(name: &str) -> String {
 }
 
 fn model_id(name: &str) -> Option<String> {
-    let id = match name {
+    let id = match name.to_lowercase().as_str() {
         "inherit" => return None,
         "opus" => "claude-opus-5-6",
         "sonnet" => "claude-sonnet-5-6",
         "haiku" => "claude-haiku-5-5",
         "fable" => "claude-fable-5-2",
-        id => id,
+        _ => name,
     };
     Some(id.to_owned())
 }

@@ -89,6 +89,7 @@ fn parse(text: &str, folder: &Path) -> Result<Config> {
     });
     agents.sort_by_key(|known| known.name != default);
 
+    ensure!(model.as_deref() != Some(""), "model is empty; name one, or leave the line out");
     let model = model.unwrap_or("claude-opus-5-6".into());
     let settings =
         Settings { has_key: false, is_public: public.is_some(), visitor: None, model, agents, limits, prices, weather };

@@ -21,7 +21,13 @@ impl PageTool {
     /// The API allows fewer characters in a name than WebMCP does.
     pub fn name(&self) -> String {
         let name = self.0.as_str().map_or_else(|| self.0.to_string(), str::to_owned);
-        name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).take(MAX_NAME_BYTES).collect()
+        let spell = |c: char| match c {
+            _ if c.is_ascii_alphanumeric() || c == '-' => c.to_string(),
+            _ if c.is_ascii() => "_".into(),
+            // So that names in other scripts stay apart.
+            _ => format!("u{:x}", u32::from(c)),
+        };
+        format!("{:.MAX_NAME_BYTES$}", name.chars().map(spell).collect::<String>())
     }
 
     /// Some browsers give it as JSON text.
@@ -49,7 +55,7 @@ impl PageTool {
             .flatten()
             .map(|(name, value)| format!("\n{}: {value}", name.escape_debug()))
             .collect();
-        (!self.3).then(|| format!("Allow {} on this page?{values}", self.name()))
+        (!self.3).then(|| format!("Allow {} on this page?{values}", self.0.as_str().unwrap_or_default().escape_debug()))
     }
 
     /// Reads what a call returned: text, any JSON, or MCP's `{content, isError}`.
@@ -83,7 +89,8 @@ mod tests {
         let tool = PageTool::deserialize(json!(["cart.add", null, r#"{"anyOf":[],"required":["a"]}"#, false])).unwrap();
         let schema = json!({ "required": ["a"], "type": "object" });
         assert_eq!(tool.declaration(), json!({ "name": "cart_add", "description": "", "input_schema": schema }));
-        assert_eq!(tool.question(&json!({ "a": "x\ny" })).unwrap(), "Allow cart_add on this page?\na: \"x\\ny\"");
+        assert_eq!(tool.question(&json!({ "a": "x\ny" })).unwrap(), "Allow cart.add on this page?\na: \"x\\ny\"");
+        assert_eq!(PageTool::deserialize(json!(["검색", 0, 0, true])).unwrap().name(), "uac80uc0c9");
     }
 
     #[test]

@@ -43,7 +43,8 @@ mod tests {
             ("127.0.0.1", "6.6.6.6, unknown", "127.0.0.1"),
             ("127.0.0.1", "2001:db8:1:2:3:4:5:6", "2001:db8:1:2::/64"),
         ] {
-            let headers = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), forwarded.parse().unwrap())]);
+            let headers =
+                HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), forwarded.as_bytes().try_into().unwrap())]);
             assert_eq!(visitor_address(peer.parse().unwrap(), &headers, &trusted), visitor);
         }
     }

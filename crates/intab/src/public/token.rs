@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -14,6 +14,8 @@ use crate::log;
 const SECRET: &str = "INTAB_TOKEN_SECRET";
 const PASSWORD: &str = "INTAB_PASSWORD";
 const MAX_SUBJECT_BYTES: usize = 256;
+/// The site's clock may be a little ahead of ours.
+const CLOCK_SKEW_SECONDS: u64 = 60;
 const SAFE_SECRET_BYTES: usize = 32;
 const PASSWORD_TOKEN_SECONDS: u64 = 7 * 24 * 3600;
 
@@ -24,7 +26,10 @@ pub struct Tokens {
 
 #[derive(Deserialize)]
 struct Claims {
-    sub: String,
+    /// Many sites number their users.
+    sub: Value,
+    #[serde(default)]
+    nbf: f64,
 }
 
 impl Tokens {
@@ -55,10 +60,12 @@ impl Tokens {
     /// The subject of a token that is ours and has not expired.
     pub fn verify(&self, token: &str) -> Option<String> {
         let mut rules = Validation::new(Algorithm::HS256);
-        (rules.leeway, rules.validate_nbf, rules.validate_aud) = (0, true, false);
-        let Claims { sub } =
+        (rules.leeway, rules.validate_aud) = (0, false);
+        let Claims { sub, nbf } =
             jsonwebtoken::decode(token, &DecodingKey::from_secret(&self.key).ok()?, &rules).ok()?.claims;
-        (1..=MAX_SUBJECT_BYTES).contains(&sub.len()).then_some(sub)
+        let subject = sub.as_str().map(str::to_owned).or(sub.as_u64().map(|number| number.to_string()))?;
+        let has_begun = nbf <= (jsonwebtoken::get_current_timestamp() + CLOCK_SKEW_SECONDS) as f64;
+        (has_begun && (1..=MAX_SUBJECT_BYTES).contains(&subject.len())).then_some(subject)
     }
 
     pub fn exchange(&self, password: &str) -> Option<String> {
