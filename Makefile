@@ -10,7 +10,10 @@ run: build
 build: web
 	$(WITH) cargo build --locked --release -p intab
 
-web:
+web: dist/index.html
+
+# Trunk optimizes and rewrites everything each time, so it runs only after a change.
+dist/index.html: $(shell find src crates style static embed scripts) index.html Trunk.toml Cargo.toml Cargo.lock package-lock.json
 	$(WITH) trunk build --locked --release
 
 dev:
