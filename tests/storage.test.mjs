@@ -48,7 +48,7 @@ journey('reloading while 200 chats load loses nothing', async (app) => {
   await app.choose('Import', { 'all.json': archive(times(200, (n) => [[`chat ${n}`, `answer ${n}`]])) });
   await app.chats.getByText('chat 199').click();
   for (let n = 0; n < 5; n++) {
-    await app.page.reload({ waitUntil: 'commit' });
+    await app.page.reload({ waitUntil: 'domcontentloaded' });
     await app.page.waitForTimeout(n * 40);
   }
   await app.sees('answer 199');

@@ -1,6 +1,6 @@
 //! Transactions over tables of JSON rows, and blobs that last as long as a row names them.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use futures_channel::oneshot;
 use gloo_events::EventListener;
@@ -29,7 +29,8 @@ const BLOB_OWNERS: [&str; 3] = [CHATS, FILES, CHANGES];
 
 thread_local! {
     static OPEN: RefCell<Option<IdbDatabase>> = const { RefCell::new(None) };
-    static DENIED: Cell<bool> = const { Cell::new(false) };
+    /// Settled by the first attempt to open. A later failure is an error, and no reason to stop storing.
+    static DENIED: OnceCell<bool> = const { OnceCell::new() };
     static ON_LOST: Cell<fn()> = const { Cell::new(|| ()) };
 }
 
@@ -111,7 +112,7 @@ async fn transact<T: 'static>(
 
 /// None where the browser denies storage.
 async fn open() -> Result<Option<IdbDatabase>> {
-    if DENIED.get() || OPEN.with_borrow(Option::is_some) {
+    if DENIED.with(|denied| denied.get() == Some(&true)) || OPEN.with_borrow(Option::is_some) {
         return Ok(OPEN.with_borrow(Clone::clone));
     }
     let opening = async {
@@ -122,15 +123,13 @@ async fn open() -> Result<Option<IdbDatabase>> {
         });
         done(request.into()).await
     };
-    let database: IdbDatabase = match opening.await {
-        Ok(database) => database.unchecked_into(),
-        // A newer intab's data is here, and must not seem to be gone.
-        Err(error) if property(&error, "name") == "VersionError" => return Err(error.into()),
-        Err(_) => {
-            DENIED.set(true);
-            return Ok(None);
-        }
-    };
+    let opened = opening.await;
+    // On a VersionError a newer intab's data is here, and must not seem to be gone.
+    let failed = opened.as_ref().is_err_and(|error| property(error, "name") != "VersionError");
+    if DENIED.with(|denied| *denied.get_or_init(|| failed)) {
+        return Ok(None);
+    }
+    let database: IdbDatabase = opened?.unchecked_into();
     if let Some(first) = OPEN.with_borrow(Clone::clone) {
         database.close();
         return Ok(Some(first));
