@@ -38,6 +38,8 @@ struct Scroll {
     node: NodeRef<html::Div>,
     following: RwSignal<bool>,
     last_top: StoredValue<i32>,
+    /// The height that was last drawn. A reply may have grown since the user scrolled to its end.
+    drawn_height: StoredValue<i32>,
     /// The distance from the end to keep while older turns are put in above.
     anchor: StoredValue<Option<i32>>,
 }
@@ -46,7 +48,7 @@ impl Scroll {
     fn scrolled(self) {
         let Some(node) = self.node.get_untracked() else { return };
         let top = node.scroll_top();
-        let from_end = node.scroll_height() - node.client_height() - top;
+        let from_end = node.scroll_height().min(self.drawn_height.get_value()) - node.client_height() - top;
         let went_up = top < std::mem::replace(&mut *self.last_top.write_value(), top);
         let following = if went_up { from_end <= 2 } else { self.following.get_untracked() || from_end <= NEAR_END_PX };
         if following != self.following.get_untracked() {
@@ -63,6 +65,7 @@ impl Scroll {
             node.set_scroll_top(node.scroll_height());
         }
         self.last_top.set_value(node.scroll_top());
+        self.drawn_height.set_value(node.scroll_height());
     }
 
     fn watch(self, content: NodeRef<html::Div>) {
@@ -83,6 +86,7 @@ pub fn Transcript(chat: Chat) -> impl IntoView {
         node: NodeRef::new(),
         following: RwSignal::new(true),
         last_top: StoredValue::new(0),
+        drawn_height: StoredValue::new(0),
         anchor: StoredValue::new(None),
     };
     let content = NodeRef::new();
