@@ -1,7 +1,7 @@
 WITH := scripts/with-tools
-WASM := --target wasm32-unknown-unknown -p intab-web -p worker
+WASM := --target wasm32-unknown-unknown -p intab-web -p markdown-dom -p worker
 
-.PHONY: run build web dev local example test lint unit journeys
+.PHONY: run build web dev local example bench test lint unit journeys
 .NOTPARALLEL:
 
 run: build
@@ -13,7 +13,7 @@ build: web
 web: dist/index.html
 
 # Trunk optimizes and rewrites everything each time, so it runs only after a change.
-dist/index.html: $(shell find src crates style static embed scripts) index.html Trunk.toml Cargo.toml Cargo.lock package-lock.json
+dist/index.html: $(shell find src crates style static embed scripts) index.html .cargo/config.toml Trunk.toml Cargo.toml Cargo.lock package-lock.json
 	$(WITH) trunk build --locked --release
 
 dev:
@@ -24,6 +24,13 @@ local: build
 
 example: build
 	node examples/shop/server.mjs target/release/intab $(ARGS)
+
+bench: build bench/node_modules
+	$(WITH) scripts/with-test-tools bench/with-rivals node bench/run.mjs $(ARGS)
+
+bench/node_modules: bench/package.json
+	npm install --prefix bench --no-audit --no-fund
+	touch $@
 
 test: lint unit journeys
 

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use agent::Settings;
+use agent::{BATCH_HEADER, MODELS_PATH, SETTINGS_PATH, Settings};
 use claude::{ApiError, Model};
 use futures_util::Stream;
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -19,10 +19,11 @@ use crate::browser::memo::Memo;
 use crate::embed::embed;
 
 const TOKEN: &str = "token";
-const SETTINGS: &str = "/api/settings";
 const UNREACHABLE: &str = "The server could not be reached. Check your connection, and that it is running.";
 /// The list of models is a nicety, and must not hold up a message.
 const MODELS_TIMEOUT_MS: u32 = 10_000;
+/// Text then advances a little over 30 times a second.
+const BATCH_MS: &str = "30";
 
 thread_local! {
     static BEARER: RefCell<Option<String>> = const { RefCell::new(None) };
@@ -44,7 +45,7 @@ async fn renew_token() -> bool {
 }
 
 fn request(method: Method, path: &str) -> RequestBuilder {
-    RequestBuilder::new(path).method(method).header("anthropic-version", claude::VERSION)
+    RequestBuilder::new(path).method(method)
 }
 
 /// Tries once more if the token has expired and the page has another.
@@ -52,7 +53,7 @@ async fn fetch(request: impl Fn() -> RequestBuilder, body: JsValue) -> Result<Re
     match fetch_once(request(), &body).await {
         Err(error) if error.details.error_code == "token_needed" && renew_token().await => {
             // It may be someone else's, who must not be sent this chat.
-            let settings = parse(fetch_once(self::request(Method::GET, SETTINGS), &JsValue::NULL).await?).await?;
+            let settings = parse(fetch_once(self::request(Method::GET, SETTINGS_PATH), &JsValue::NULL).await?).await?;
             app().check_visitor(&settings).await;
             fetch_once(request(), &body).await
         }
@@ -79,12 +80,12 @@ async fn parse<T: DeserializeOwned>(response: Response) -> Result<T, ApiError> {
 }
 
 pub async fn settings() -> Result<Settings, ApiError> {
-    parse(fetch(|| request(Method::GET, SETTINGS), JsValue::NULL).await?).await
+    parse(fetch(|| request(Method::GET, SETTINGS_PATH), JsValue::NULL).await?).await
 }
 
 pub async fn models() -> Result<Vec<Model>, ApiError> {
     let timeout = AbortSignal::timeout_with_u32(MODELS_TIMEOUT_MS);
-    let request = || request(Method::GET, "/v1/models").query([("limit", "1000")]).abort_signal(Some(&timeout));
+    let request = || request(Method::GET, MODELS_PATH).abort_signal(Some(&timeout));
     Ok(Model::list(&parse(fetch(request, JsValue::NULL).await?).await?))
 }
 
@@ -105,8 +106,10 @@ pub async fn messages(
     abort: AbortSignal,
 ) -> Result<impl Stream<Item = Result<Vec<u8>, ApiError>> + use<>, ApiError> {
     let request = || {
-        let request =
-            request(Method::POST, "/v1/messages").header("content-type", "application/json").abort_signal(Some(&abort));
+        let request = request(Method::POST, "/v1/messages")
+            .header("content-type", "application/json")
+            .header(BATCH_HEADER, BATCH_MS)
+            .abort_signal(Some(&abort));
         beta.into_iter().fold(request, |request, beta| request.header("anthropic-beta", beta))
     };
     let broken = || ApiError::connection("The connection broke during the reply.");

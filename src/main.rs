@@ -9,17 +9,17 @@ mod place;
 mod store;
 mod views;
 
-use leptos::mount::mount_to_body;
-
 fn main() {
     // Locks and hashing exist only there.
     if !leptos::prelude::window().is_secure_context() {
-        return mount_to_body(views::NeedsHttps);
+        return views::ask_for_https();
     }
     wasm_bindgen_futures::spawn_local(async {
         app::app().start().await;
-        mount_to_body(views::Root);
-        if let Some(embed) = embed::embed() {
+        views::take_queued();
+        if views::mount().await.is_ok()
+            && let Some(embed) = embed::embed()
+        {
             embed.begin().await;
         }
     });

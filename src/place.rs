@@ -5,7 +5,7 @@ use gloo_net::http::Request;
 use jobs::Job;
 use leptos::prelude::*;
 use serde_json::Value;
-use tools::{FileInfo, FilePath, LocalTime, Outcome, Place, Text, Workspace};
+use tools::{FileInfo, FilePath, LocalTime, Outcome, Place, Task, Workspace};
 use web_sys::AbortSignal;
 
 use crate::app::app;
@@ -49,13 +49,19 @@ impl Workspace for Tab {
             .collect())
     }
 
-    async fn read(&self, path: &FilePath) -> Result<Option<Text>, String> {
-        Ok(files::find(stored_path(path.as_str())?).await?.text().await?)
+    async fn work_on(&self, path: &FilePath, task: Task) -> Result<Option<String>, String> {
+        let path = stored_path(path.as_str())?;
+        let version = files::find(path.clone()).await?;
+        let (said, edited) = worker::run_on(Job::WorkOn(path.clone(), task), Some(&version.blob().await?)).await?;
+        if let Some(edited) = edited {
+            files::save(path, &edited, Some(version.blob), Author::Agent).await?;
+            app().files_changed();
+        }
+        Ok(said)
     }
 
-    async fn write(&self, path: &FilePath, content: &str, version: Option<&str>) -> Result<(), String> {
-        files::save(stored_path(path.as_str())?, &blob::of(content.as_bytes()), version.map(Into::into), Author::Agent)
-            .await?;
+    async fn write(&self, path: &FilePath, content: &str) -> Result<(), String> {
+        files::save(stored_path(path.as_str())?, &blob::of(content.as_bytes()), None, Author::Agent).await?;
         app().files_changed();
         Ok(())
     }

@@ -46,6 +46,22 @@ test('words pass at once, and a client that leaves cancels upstream', async (t) 
   assert.ok(server.money()[0] > 0 && server.money()[0] < 0.021);
 });
 
+test('a client that asks for batches gets the same bytes in fewer pieces, and all that came before a break', async (t) => {
+  const server = await serve(t);
+  const { sse: events } = sse([[{ type: 'text', text: '' }, ...times(60, (n) => ({ type: 'text_delta', text: `word${n} ` }))]], 'end_turn');
+  async function pieces(reply) {
+    const read = [];
+    server.api.script({ sse: events, delayMs: 2, ...reply });
+    const response = await post(server, {}, { headers: { 'intab-batch-ms': '100' } });
+    await response.body.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (piece) => read.push(piece) })).catch(() => read.push('broken'));
+    return read;
+  }
+  const whole = await pieces();
+  assert.equal(whole.join(''), events);
+  assert.ok(whole.length < 30);
+  assert.match((await pieces({ cutAfter: 12 })).join(''), /word9 .*broken$/s);
+});
+
 test('the cap holds with eight requests at once, and after kill -9', async (t) => {
   const server = await serve(t, { config: '[limits]\nday_usd = 0.03' });
   server.api.fallback = { text: 'x', hangAfter: 3 };
@@ -104,7 +120,7 @@ test('other sites, other host names and other paths get nothing', async (t) => {
 test('the app is served compressed, cached by hash, from one address', async (t) => {
   const server = await serve(t);
   const page = await raw(server, '/chat/abc');
-  assert.match(page.headers['content-security-policy'], /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self';/);
+  assert.match(page.headers['content-security-policy'], /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'sha256-\S{44}'; style-src 'sha256-\S{44}';/);
   assert.equal(page.headers['cache-control'], 'no-cache');
   const { headers } = await raw(server, `${page.body.match(/\/assets\/\w{16}\//)}intab-web_bg.wasm`, { 'accept-encoding': 'gzip, br' });
   assert.deepEqual([headers['content-encoding'], headers['content-type'], headers['cache-control']], ['br', 'application/wasm', 'public, max-age=31536000, immutable']);

@@ -57,6 +57,25 @@ journey('the view holds still when scrolled up, and a selection stays', async (a
   assert.equal(await app.page.evaluate(() => getSelection().toString().trim()), 'Paragraph number 5.');
 });
 
+journey('one long block streams in pieces, and ends as one, with its selection', async (app) => {
+  const lines = times(300, (n) => `line_${n} = "${'x'.repeat(n % 30)}"`).join('\n');
+  for (const [text, shown] of [[`\`\`\`\n${lines}\n\`\`\``, lines], [lines, lines], [`**${'many words '.repeat(900)}end** and *more*`, `${'many words '.repeat(900)}end and more`]]) {
+    const block = app.log.locator('.markdown').last().locator('p, pre');
+    await app.runs(async () => {
+      await app.send('go');
+      await block.locator('.run').first().waitFor();
+    }, { text, deltaChars: 23, delayMs: 4, thinking: false });
+    assert.equal(await block.innerText(), shown);
+    await app.click('New chat');
+  }
+
+  app.api.script({ text: 'many words '.repeat(1500), deltaChars: 23, delayMs: 4 });
+  await app.send('go');
+  await app.log.locator('.run').first().evaluate((run) => getSelection().setBaseAndExtent(run.firstChild, 0, run.firstChild, 1));
+  await app.rests();
+  assert.match(await app.page.evaluate(() => getSelection().toString()), /^[mw]$/);
+});
+
 journey('a long chat opens from its end, and stays usable', async (app) => {
   await app.choose('Import', { 'long.json': archive([times(250, (n) => [`question ${n}?`, `answer ${n}.\n\n${code(n)}`])]) });
   await app.sees('answer 249.');

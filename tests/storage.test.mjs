@@ -122,3 +122,48 @@ journey('an export carries a chat and its files to another browser', async (app,
   assert.equal(await other.call('read_file', { path: 'made.txt' }), '만든 것');
   assert.deepEqual([other.blocks('image'), other.errors], [before, []]);
 });
+
+/** In the page: puts these rows in a database of this version, with the tables that version 1 made. */
+const replaceDatabase = ([version, rows]) => new Promise((resolve) => {
+  indexedDB.deleteDatabase('intab/default');
+  const opening = indexedDB.open('intab/default', version);
+  opening.addEventListener('upgradeneeded', () => {
+    for (const table of ['chats', 'files', 'changes']) opening.result.createObjectStore(table).createIndex('blobs', 'blobs', { multiEntry: true });
+    for (const table of ['entries', 'blobs']) opening.result.createObjectStore(table);
+    for (const [table, key, value] of rows) opening.transaction.objectStore(table).put({ json: JSON.stringify(value), blobs: [] }, key);
+  });
+  opening.addEventListener('success', () => resolve(opening.result.close()));
+});
+
+journey('a database of version 1 opens whole, and a newer one is refused', async (app) => {
+  const { entries, head } = JSON.parse(archive([times(40, (n) => [`question ${n}`, `answer "${n}"`])])).chats[0];
+  const record = { id: 'old', title: 'Old chat', updated: 1, head, length: entries.length, blobs: [] };
+  const rows = [['chats', 'old', record], ...entries.map((entry, id) => ['entries', `old/${`${id}`.padStart(10, '0')}`, entry])];
+  const reopenAs = async (version) => {
+    await app.page.goto(`${app.server.url}/healthz`);
+    await app.page.evaluate(replaceDatabase, [version, rows]);
+    await app.page.goto(`${app.server.url}/chat/old`);
+  };
+  await reopenAs(1);
+  await app.sees('answer "39"');
+  const second = await app.secondTab();
+  await app.ask('and now?', { text: 'A new answer.' });
+  await second.sees('A new answer.');
+  assert.equal(app.sent.messages.length, 81);
+  await app.page.getByRole('searchbox').fill('ANSWER "7"');
+  await app.sees('answer "7"', app.chats);
+  const exported = JSON.parse(await app.download('Export all')).chats[0].entries;
+  assert.deepEqual(exported.slice(0, entries.length), entries);
+
+  await second.page.close();
+  await reopenAs(3);
+  await app.sees('A newer intab', app.alert);
+});
+
+journey('search and export reach every one of many chats', async (app) => {
+  await app.choose('Import', { 'many.json': archive(times(130, (n) => [[`question ${n}`, `answer number ${n}.`]])) });
+  await app.sees('Imported 130 chats', app.page);
+  await app.page.getByRole('searchbox').fill('number 12');
+  await until(async () => (await app.chats.count()) === 11);
+  assert.equal(new Set(JSON.parse(await app.download('Export all')).chats.map(({ id }) => id)).size, 130);
+});

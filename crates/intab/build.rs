@@ -8,6 +8,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sha2::{Digest, Sha256};
+
 fn main() -> io::Result<()> {
     let dist = env::var_os("INTAB_DIST").map_or_else(|| Path::new("../../dist").to_owned(), PathBuf::from);
     println!("cargo::rerun-if-env-changed=INTAB_DIST");
@@ -25,6 +29,9 @@ fn main() -> io::Result<()> {
     files.hash(&mut hasher);
     let folder = format!("/assets/{:016x}/", hasher.finish());
 
+    let page = files.iter().find(|(name, _)| name == "index.html").map(|(_, bytes)| String::from_utf8_lossy(bytes));
+    let [script, style] = ["script", "style"].map(|tag| inline_hash(page.as_deref().unwrap_or_default(), tag));
+
     let mut table = String::new();
     for (index, (name, mut bytes)) in files.into_iter().enumerate() {
         if name == "index.html" {
@@ -38,7 +45,16 @@ fn main() -> io::Result<()> {
         flate2::write::GzEncoder::new(fs::File::create(&gz)?, level).write_all(&bytes)?;
         table += &format!("Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: include_bytes!({gz:?}) }},");
     }
-    fs::write(out.join("assets.rs"), format!("const FOLDER: &str = {folder:?}; static ASSETS: &[Asset] = &[{table}];"))
+    let constants = [("FOLDER", folder), ("SCRIPT_HASH", script), ("STYLE_HASH", style)]
+        .map(|(name, value)| format!("const {name}: &str = {value:?};"));
+    fs::write(out.join("assets.rs"), format!("{} static ASSETS: &[Asset] = &[{table}];", constants.concat()))
+}
+
+/// What a content security policy names the page's one inline element of this kind by.
+fn inline_hash(page: &str, tag: &str) -> String {
+    let content =
+        || Some(page.split_once(&format!("<{tag}"))?.1.split_once('>')?.1.split_once(&format!("</{tag}>"))?.0);
+    format!("'sha256-{}'", STANDARD.encode(Sha256::digest(content().unwrap_or_default())))
 }
 
 fn collect(folder: &Path, prefix: &str, files: &mut Vec<(String, Vec<u8>)>) -> io::Result<()> {

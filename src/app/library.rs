@@ -77,18 +77,17 @@ impl App {
         // A broken store must not stand in the way of rescuing a chat.
         let rescuing = only.is_some() && !unsaved.is_empty();
         let stored = futures_util::future::try_join(chats::list(), files::list()).await;
-        let (records, files) = if rescuing { stored.unwrap_or_default() } else { stored? };
+        let (mut records, files) = if rescuing { stored.unwrap_or_default() } else { stored? };
 
         let mut export = Export::default();
         unsaved.iter().for_each(|chat| export.add(&chat.archived()));
-        for id in records
-            .into_iter()
-            .map(|record| record.id)
-            .filter(|id| wanted(id) && unsaved.iter().all(|chat| chat.id != *id))
+        records.retain(|record| wanted(&record.id) && unsaved.iter().all(|chat| chat.id != record.id));
+        if only.is_none() {
+            export.add_stored(&records).await?;
+        } else if let Some(Record { id, .. }) = records.pop()
+            && let Some((Record { title, head, .. }, entries)) = chats::load(&id, 0).await?
         {
-            if let Some((Record { title, head, .. }, entries)) = chats::load(&id, 0).await? {
-                export.add(&archive::Chat { id, title, head, entries });
-            }
+            export.add(&archive::Chat { id, title, head, entries });
         }
         let blobs: Vec<_> = unsaved.iter().flat_map(|chat| chat.blobs.borrow().clone()).collect();
         let day = clock::local_time(None).map(|time| time.iso).unwrap_or_default();

@@ -108,7 +108,9 @@ impl App {
 
     /// Asks the proxy who we are, where that can have changed. Call it before storing anything of theirs.
     pub async fn confirm_visitor(&self) -> Result<(), ApiError> {
-        if scope::visitor().is_some() || self.settings.read_untracked().is_none() {
+        if self.settings.read_untracked().is_none() {
+            self.connect().await?;
+        } else if scope::visitor().is_some() {
             self.check_visitor(&api::settings().await?).await;
         }
         Ok(())

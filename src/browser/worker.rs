@@ -27,11 +27,18 @@ pub async fn run<T: DeserializeOwned>(job: Job) -> Result<T, String> {
     Ok(run_on(job, None).await?.0)
 }
 
-pub async fn run_on<T: DeserializeOwned>(job: Job, blob: Option<&Blob>) -> Result<(T, Option<Blob>), String> {
-    let answer = post(&job, blob).map_err(|_| FAILED)?.await.map_err(|_| FAILED)?;
-    let result: Result<T, String> =
-        serde_json::from_str(&answer.get(1).as_string().unwrap_or_default()).map_err(|_| FAILED)?;
-    Ok((result?, answer.get(2).dyn_into().ok()))
+/// The job is posted at once, before its result is awaited.
+pub fn run_on<T: DeserializeOwned>(
+    job: Job,
+    blob: Option<&Blob>,
+) -> impl Future<Output = Result<(T, Option<Blob>), String>> + use<T> {
+    let posted = post(&job, blob);
+    async {
+        let answer = posted.map_err(|_| FAILED)?.await.map_err(|_| FAILED)?;
+        let result: Result<T, String> =
+            serde_json::from_str(&answer.get(1).as_string().unwrap_or_default()).map_err(|_| FAILED)?;
+        Ok((result?, answer.get(2).dyn_into().ok()))
+    }
 }
 
 fn post(job: &Job, blob: Option<&Blob>) -> Result<oneshot::Receiver<Array>, JsValue> {

@@ -1,11 +1,13 @@
 //! The message that the user is putting together.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 
 use agent::{Choices, MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE, Media, MediaKind, Part};
 use claude::media::MAX_PDF_PAGES;
 use jobs::{Job, Prepared};
 use leptos::prelude::*;
+use tools::Glimpse;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
@@ -17,6 +19,8 @@ use crate::browser::worker;
 use crate::embed::embed;
 use crate::store::files;
 use crate::store::{self, Error};
+
+const PREPARED_AT_ONCE: usize = 3;
 
 #[derive(Default)]
 pub struct Draft {
@@ -44,7 +48,7 @@ impl Draft {
     }
 
     /// Puts messages that were not sent back in front of what has been typed since.
-    pub(super) fn take_back(&self, messages: Vec<Vec<Part>>) {
+    pub fn take_back(&self, messages: Vec<Vec<Part>>) {
         let parts: Vec<_> = messages.into_iter().flatten().collect();
         if parts.iter().any(|part| part.text().is_some()) {
             let typed = self.text.get_untracked();
@@ -75,6 +79,14 @@ impl Draft {
     }
 }
 
+type Examined = store::Result<(Prepared, Option<Blob>)>;
+
+/// The worker starts on it at once.
+fn examine(original: &Blob) -> impl Future<Output = Examined> + use<> {
+    let job = files::check_size(original).map(|()| worker::run_on(Job::Prepare, Some(original)));
+    async { Ok(job?.await?) }
+}
+
 impl Chat {
     pub fn send_draft(self) {
         let draft = &self.draft;
@@ -95,11 +107,15 @@ impl Chat {
     pub fn attach(self, files: Vec<(String, Blob)>) {
         let files: Vec<_> =
             files.into_iter().map(|(name, blob)| (self.draft.add(name.clone(), None), name, blob)).collect();
-        // One at a time, as a decoded photo takes a great deal of memory.
         spawn_local(async move {
             let mut problems = Vec::new();
-            for (id, name, blob) in files {
-                match self.prepare(&name, &blob).await {
+            let mut examining = VecDeque::new();
+            for (index, (id, name, blob)) in files.iter().cloned().enumerate() {
+                // Only a few ahead, as a decoded photo takes a great deal of memory.
+                let ahead = files.iter().skip(index).take(PREPARED_AT_ONCE).skip(examining.len());
+                examining.extend(ahead.map(|(.., blob)| examine(blob)));
+                let examined = examining.pop_front().expect("this file's was just added");
+                match self.keep(&name, &blob, examined).await {
                     Ok(part) => self.draft.attachments.update(|attachments| {
                         if let Some(attachment) = attachments.iter_mut().find(|attachment| attachment.id == id) {
                             let name = part.path().unwrap_or_default().to_owned();
@@ -124,15 +140,20 @@ impl Chat {
 
     /// Puts the original in the file store, and makes what the model gets.
     pub async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
-        files::check_size(original)?;
-        let (prepared, redrawn) = worker::run_on(Job::Prepare, Some(original)).await?;
+        self.keep(name, original, examine(original)).await
+    }
+
+    async fn keep(self, name: &str, original: &Blob, examined: impl Future<Output = Examined>) -> store::Result<Part> {
+        let (prepared, redrawn) = examined.await?;
         let keep_original = async || {
             let path = files::add(files::stored_path(name)?, original).await?;
             app().files_changed();
             store::Result::Ok(path)
         };
         let (kind, media_type) = match prepared {
-            Prepared::Text(text) => return Ok(tools::file_part(&keep_original().await?, &text)),
+            Prepared::Text(Glimpse { lines, start }) => {
+                return Ok(Part::File { path: keep_original().await?.to_string(), lines, start });
+            }
             Prepared::Pdf { pages } => (MediaKind::Pdf { pages }, "application/pdf".into()),
             Prepared::Image { width, height } => {
                 (MediaKind::Image { width, height }, redrawn.as_ref().map(Blob::type_).unwrap_or_default())

@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 
 use agent::{Activity, EntryId};
 use claude::{Message, Progress};
-use gloo_timers::callback::Timeout;
 use leptos::prelude::*;
 use serde_json::json;
 
 use super::Chat;
+use super::redraw::Change;
 
-/// Text is drawn at most this often: more than 30 times a second, and never twice in a frame.
-const PAINT_MS: u32 = 25;
+/// A call's input counts as text to be read once it is longer than this.
+const SHORT_INPUT_BYTES: usize = 240;
 
 /// A block of a reply. It is the same before and after the reply is stored, so its nodes stay in place.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,7 +30,6 @@ pub struct Live {
     pub text: ArcTrigger,
     /// When the next try is, and why.
     pub retrying: ArcRwSignal<Option<(u64, String)>>,
-    paint_due: Cell<bool>,
 }
 
 pub struct LiveBlock {
@@ -44,7 +43,6 @@ impl Live {
         self.entry.set(None);
         self.blocks.take();
         self.retrying.maybe_update(|retrying| retrying.take().is_some());
-        self.shape.notify();
     }
 
     /// What brings another tab to where we are.
@@ -75,23 +73,19 @@ impl Chat {
             Activity::Asking(entry) => {
                 live.clear();
                 live.entry.set(Some(entry));
+                self.redraw(Change::Shape);
             }
             Activity::Retrying { at, reason } => live.retrying.set(Some((at, reason))),
             Activity::Writing(Progress::Block { kind, name }) => {
                 live.blocks.borrow_mut().push(LiveBlock { kind, name, text: String::new() });
-                live.shape.notify();
+                self.redraw(Change::Shape);
             }
             Activity::Writing(Progress::Text { index, text }) => {
-                if let Some(block) = live.blocks.borrow_mut().get_mut(index) {
-                    block.text.push_str(&text);
-                }
-                if !live.paint_due.replace(true) {
-                    let paint = move || {
-                        self.live.paint_due.set(false);
-                        self.live.text.notify();
-                    };
-                    Timeout::new(PAINT_MS, paint).forget();
-                }
+                let mut blocks = live.blocks.borrow_mut();
+                let Some(block) = blocks.get_mut(index) else { return };
+                block.text.push_str(&text);
+                let is_short_input = block.kind == "tool_use" && block.text.len() <= SHORT_INPUT_BYTES;
+                self.redraw(if is_short_input { Change::Shape } else { Change::Text });
             }
         }
     }

@@ -3,6 +3,7 @@
 mod draft;
 mod driver;
 mod live;
+mod redraw;
 mod running;
 
 use std::cell::{Cell, RefCell};
@@ -49,6 +50,7 @@ pub struct State {
     pub run: running::RunState,
     /// Attachments made in this tab. The store gets each with the entry that names it.
     pub blobs: RefCell<Vec<Hashed>>,
+    pending: redraw::Pending,
     /// How many of the log's entries the store has.
     stored: Cell<usize>,
     deleted: Cell<bool>,
@@ -88,6 +90,11 @@ impl Chat {
     pub fn read<T>(self, read: impl FnOnce(&Log) -> T) -> T {
         self.changed.track();
         read(&self.log.borrow())
+    }
+
+    /// An entry is stored before it is shown, unless it cannot be.
+    pub fn shows(self, entry: EntryId) -> bool {
+        entry < self.stored.get() || self.unsaved.read_untracked().is_some()
     }
 
     /// Changes this chat's model or effort, and that of new chats.
@@ -182,7 +189,7 @@ impl Chat {
         if outcome != self.unsaved.get_untracked() {
             self.unsaved.set(outcome);
         }
-        self.changed.notify();
+        self.redraw(redraw::Change::Log);
     }
 
     pub fn storage_lost(self) {

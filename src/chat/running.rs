@@ -163,6 +163,9 @@ impl Chat {
     /// Waits for the chat's lock, reads what the last holder stored, and closes the run if that one died.
     async fn take_over(self) -> Lock {
         let lock = lock::acquire(&self.id).await;
+        if self.is_new.get_untracked() {
+            return lock;
+        }
         // A store that fails here fails the next save too, which tells the user.
         drop(self.sync().await);
         let next_entry = self.log.borrow().entries().len();
@@ -178,6 +181,7 @@ impl Chat {
     fn come_to_rest(self, finished: bool) {
         self.run.runner.set(Runner::Nobody);
         self.live.clear();
+        self.draw();
         self.run.waiters.take();
         let mut waiting = self.take_waiting();
         if let Some(start) = self.run.next.take() {
@@ -242,6 +246,7 @@ impl Chat {
     }
 
     pub(super) fn ask(self, question: Option<String>) {
+        self.draw();
         self.run.question.set(question.clone());
         self.tell_followers(|| ChatNews::Question(question));
     }

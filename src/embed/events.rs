@@ -13,7 +13,7 @@ impl Embed {
     /// Tells of the entries from `first` on.
     pub fn entries_added(&self, log: &Log, first: EntryId) {
         for (id, entry) in log.entries().iter().enumerate().skip(first) {
-            let text = entry.body.texts().collect::<Vec<_>>().join("\n\n");
+            let text = Body::said([&entry.body]);
             match &entry.body {
                 Body::User(_) => self.emit("message", json!({ "role": "user", "text": text })),
                 Body::Reply(_) if !text.trim().is_empty() => {

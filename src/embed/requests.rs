@@ -32,7 +32,7 @@ pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returne
         }
         ("read", _) => {
             let version = files::find(path()?).await?;
-            return Ok(match version.text().await? {
+            return Ok(match version.text(usize::MAX).await? {
                 Some(text) => Returned::Json(text.content.into()),
                 None => Returned::Blob(version.blob().await?),
             });

@@ -2,20 +2,25 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
-use agent::{Entry, EntryId, FORMAT, Log, Part};
-use serde::{Deserialize, Serialize};
+use agent::{Entry, EntryId, FORMAT, Part};
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::document;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use wasm_bindgen::JsValue;
 use web_sys::Blob;
 
 use super::Result;
 use super::chats::{self, Addition, Record};
-use super::database::{CHATS, Transaction, write};
+use super::database::{CHATS, Keys, Transaction, unbracketed, write};
 use super::files::{self, File, Version};
 use crate::browser::blob::{self, Hashed};
-use crate::browser::{random_id, to_json};
+use crate::browser::{clock, random_id, to_json};
 
 const MAX_IMPORT_BYTES: f64 = 1536.0 * 1024.0 * 1024.0;
+const LONGEST_STRETCH_MS: u64 = 30;
 const NOT_AN_EXPORT: &str = "This is not an intab export, or it is damaged. Export it again.";
 
 #[derive(Deserialize)]
@@ -25,7 +30,10 @@ struct Header {
 
 #[derive(Deserialize)]
 struct Archive<'a> {
-    chats: Vec<Chat>,
+    intab: u32,
+    /// Parsed a few at a time, so that the page stays alive.
+    #[serde(borrow)]
+    chats: Vec<&'a RawValue>,
     files: Vec<File>,
     /// Base64 by hash.
     #[serde(borrow)]
@@ -35,7 +43,7 @@ struct Archive<'a> {
 #[derive(Deserialize)]
 struct Base64<'a>(#[serde(borrow)] Cow<'a, str>);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct Chat {
     pub id: String,
     pub title: String,
@@ -64,8 +72,28 @@ impl Export {
                 .chain(blocks.filter_map(|block| block["input"]["path"].as_str()));
             self.mentioned.extend(paths.filter_map(|path| Some(files::stored_path(path).ok()?.to_string())));
         }
+        self.write(&chat.id, &chat.title, chat.head, unbracketed(&chat.entries));
+    }
+
+    /// Copies stored chats without parsing them, and so learns nothing of the files that they used.
+    pub async fn add_stored(&mut self, records: &[Record]) -> Result<()> {
+        for records in records.chunks(chats::AT_ONCE) {
+            let (stored, first) = (records.iter().zip(chats::entries_as_json(records).await?), self.chats.len());
+            for (record, entries) in stored.filter(|(_, entries)| entries.length() > 0) {
+                self.blobs.extend(record.blobs.iter().cloned());
+                self.write(&record.id, &record.title, record.head, entries.into());
+            }
+            let written = self.chats.split_off(first);
+            self.chats.extend((!written.is_empty()).then(|| blob::join(written).into()));
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, id: &str, title: &str, head: Option<EntryId>, entries: JsValue) {
         let comma = if self.chats.is_empty() { "" } else { "," };
-        self.chats.push(blob::of(format!("{comma}\n{}", to_json(chat)).as_bytes()).into());
+        let start =
+            format!(r#"{{"id":{},"title":{},"head":{},"entries":["#, to_json(&id), to_json(&title), to_json(&head));
+        self.chats.extend([format!("{comma}\n{start}").into(), entries, "]}".into()]);
     }
 
     /// `unstored` has the blobs that may have failed to reach the store.
@@ -109,11 +137,16 @@ pub async fn import(file: &Blob) -> Result<Imported> {
         return Err("An import may have 1.5 GB. Export the chats one at a time.".into());
     }
     let bytes = blob::bytes(file).await?;
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    if serde_json::from_slice::<Header>(json).map_err(|_| NOT_AN_EXPORT)?.intab > FORMAT {
-        return Err("A newer intab made this export. Upgrade intab, then import it.".into());
-    }
-    let archive: Archive = serde_json::from_slice(json).map_err(|_| NOT_AN_EXPORT)?;
+    let json = str::from_utf8(&bytes).map_err(|_| NOT_AN_EXPORT)?.trim_start_matches('\u{feff}');
+    let Some(archive) = serde_json::from_str::<Archive>(json).ok().filter(|archive| archive.intab <= FORMAT) else {
+        let is_newer = serde_json::from_str::<Header>(json).is_ok_and(|header| header.intab > FORMAT);
+        return Err(if is_newer {
+            "A newer intab made this export. Upgrade intab, then import it."
+        } else {
+            NOT_AN_EXPORT
+        }
+        .into());
+    };
 
     let mut blobs = Vec::new();
     for (hash, Base64(text)) in archive.blobs {
@@ -121,16 +154,24 @@ pub async fn import(file: &Blob) -> Result<Imported> {
         blobs.push(Some(content).filter(|content| content.hash == hash).ok_or(NOT_AN_EXPORT)?);
     }
     let stored: BTreeSet<_> = chats::list().await?.into_iter().map(|record| record.id).collect();
-    let mut chats = Vec::new();
+    let (mut chats, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut paused_at = clock::now();
     for chat in archive.chats {
-        chats.extend(unless_stored(chat, &stored).await?);
+        let chat = unless_stored(serde_json::from_str(chat.get()).map_err(|_| NOT_AN_EXPORT)?, &stored).await?;
+        chats.extend(chat.filter(|chat| seen.insert(chat.id.clone())));
+        // A hidden page draws nothing, and its timers are slow.
+        if clock::now().abs_diff(paused_at) > LONGEST_STRETCH_MS && !document().hidden() {
+            TimeoutFuture::new(0).await;
+            paused_at = clock::now();
+        }
     }
     write(async move |transaction| store(transaction, chats, archive.files, blobs).await).await
 }
 
 /// None for a chat that is already here. One that differs from its stored namesake gets an id of its own.
 async fn unless_stored(mut chat: Chat, stored_ids: &BTreeSet<String>) -> Result<Option<Chat>> {
-    let sound = chat.head.is_some_and(|head| head < chat.entries.len()) && Log::default().restore(chat.entries.clone());
+    let sound = chat.head.is_some_and(|head| head < chat.entries.len())
+        && chat.entries.iter().enumerate().all(|(id, entry)| entry.can_be(id));
     if !sound {
         return Err(NOT_AN_EXPORT.into());
     }
@@ -148,7 +189,12 @@ async fn unless_stored(mut chat: Chat, stored_ids: &BTreeSet<String>) -> Result<
     Ok(Some(chat))
 }
 
-async fn store(transaction: &Transaction, chats: Vec<Chat>, files: Vec<File>, blobs: Vec<Hashed>) -> Result<Imported> {
+async fn store(
+    transaction: &Transaction,
+    mut chats: Vec<Chat>,
+    files: Vec<File>,
+    blobs: Vec<Hashed>,
+) -> Result<Imported> {
     let mut imported = Imported::default();
     for File { path, version } in files {
         let content = blobs.iter().find(|blob| blob.hash == version.blob).ok_or(NOT_AN_EXPORT)?;
@@ -159,11 +205,14 @@ async fn store(transaction: &Transaction, chats: Vec<Chat>, files: Vec<File>, bl
         imported.renamed.extend((is_new && file.path != path).then(|| file.path.to_string()));
     }
     let mut addition = Addition { id: String::new(), from: 0, entries: Vec::new(), head: None, blobs };
-    for Chat { id, title, head, entries } in chats {
-        if transaction.get::<Record>(CHATS, &id).await?.is_none() {
-            addition = Addition { id: id.clone(), entries, head, ..addition };
-            chats::extend(transaction, Record { title, ..Record::default() }, &addition).await?;
-            imported.chats.push(id);
+    for chats in chats.chunks_mut(chats::AT_ONCE) {
+        // Another tab may be importing the same file.
+        let keys: Vec<_> = chats.iter().map(|chat| Keys::only(&chat.id)).collect();
+        let stored = transaction.each_as_json(CHATS, &keys).await?;
+        for (chat, _) in chats.iter_mut().zip(stored).filter(|(_, record)| record.length() == 0) {
+            addition = Addition { id: chat.id.clone(), entries: take(&mut chat.entries), head: chat.head, ..addition };
+            chats::extend(transaction, Record { title: take(&mut chat.title), ..Record::default() }, &addition).await?;
+            imported.chats.push(take(&mut chat.id));
         }
     }
     Ok(imported)

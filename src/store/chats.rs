@@ -1,6 +1,7 @@
-//! Stored chats: a small record for the list, and a row for each entry.
+//! Stored chats: a small record for the list, and its entries in rows under the number of the first.
 
 use agent::{Body, Entry, EntryId, Part};
+use js_sys::JsString;
 use serde::{Deserialize, Serialize};
 
 use super::Result;
@@ -8,7 +9,9 @@ use super::database::{CHATS, ENTRIES, Keys, Transaction, numbered, read, write};
 use crate::browser::blob::Hashed;
 
 const TITLE_CHARS: usize = 60;
-const SNIPPET_BYTES: usize = 40;
+const ENTRIES_A_ROW: usize = 50;
+/// How many chats a search, an export or an import takes at a time. Between them, the page can draw.
+pub const AT_ONCE: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -37,12 +40,6 @@ pub enum Added {
     Gap(usize),
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Hit {
-    pub entry: EntryId,
-    pub snippet: String,
-}
-
 fn key(chat: &str, entry: EntryId) -> String {
     format!("{chat}/{}", numbered(entry))
 }
@@ -61,9 +58,13 @@ pub async fn list() -> Result<Vec<Record>> {
 /// A chat's record, and its entries from number `first` on.
 pub async fn load(id: &str, first: usize) -> Result<Option<(Record, Vec<Entry>)>> {
     let id = id.to_owned();
-    read(async move |transaction| match transaction.get(CHATS, &id).await? {
-        Some(record) => Ok(Some((record, transaction.all(ENTRIES, &entries_from(&id, first)).await?))),
-        None => Ok(None),
+    read(async move |transaction| {
+        let Some(record) = transaction.get::<Record>(CHATS, &id).await? else { return Ok(None) };
+        // The row that holds it starts at most a row's length before it.
+        let mut entries: Vec<Entry> =
+            transaction.all(ENTRIES, &entries_from(&id, first.saturating_sub(ENTRIES_A_ROW))).await?;
+        entries.drain(..entries.len().saturating_sub(record.length.saturating_sub(first)));
+        Ok(Some((record, entries)))
     })
     .await
 }
@@ -81,8 +82,10 @@ pub async fn add(addition: Addition) -> Result<Added> {
 }
 
 pub(super) async fn extend(transaction: &Transaction, mut record: Record, addition: &Addition) -> Result<Record> {
-    for (id, entry) in (addition.from..).zip(&addition.entries) {
-        transaction.put(ENTRIES, &key(&addition.id, id), entry, &[])?;
+    for (first, row) in (addition.from..).step_by(ENTRIES_A_ROW).zip(addition.entries.chunks(ENTRIES_A_ROW)) {
+        transaction.put(ENTRIES, &key(&addition.id, first), row, &[])?;
+    }
+    for entry in &addition.entries {
         for media in entry.body.parts().iter().filter_map(Part::media) {
             if let Some(blob) = addition.blobs.iter().find(|blob| blob.hash == media.blob) {
                 transaction.keep(blob).await?;
@@ -96,7 +99,7 @@ pub(super) async fn extend(transaction: &Transaction, mut record: Record, additi
     }
     record.id.clone_from(&addition.id);
     (record.head, record.length) = (addition.head, addition.from + addition.entries.len());
-    transaction.put(CHATS, &record.id, &record, &record.blobs)?;
+    transaction.put(CHATS, &record.id, &[&record], &record.blobs)?;
     Ok(record)
 }
 
@@ -113,7 +116,7 @@ pub fn title(first: &Body) -> String {
 pub async fn rename(id: String, title: String) -> Result<()> {
     write(async move |transaction| {
         let record = Record { title, ..transaction.get(CHATS, &id).await?.ok_or("This chat is not stored.")? };
-        transaction.put(CHATS, &id, &record, &record.blobs)
+        transaction.put(CHATS, &id, &[&record], &record.blobs)
     })
     .await
 }
@@ -128,18 +131,9 @@ pub async fn delete(id: String) -> Result<()> {
     .await
 }
 
-/// The last place in a chat where a lower-case `query` was said.
-pub async fn search(id: &str, query: &str) -> Result<Option<Hit>> {
-    let (_, entries) = load(id, 0).await?.unwrap_or_default();
-    let snippet = |text: &str| {
-        let at = text.to_lowercase().find(query)?;
-        let start = text.floor_char_boundary(at.saturating_sub(SNIPPET_BYTES / 2));
-        let lead = if start > 0 { "…" } else { "" };
-        Some(format!("{lead}{}", &text[start..text.floor_char_boundary(at + query.len() + 2 * SNIPPET_BYTES)]))
-    };
-    let hit = |(entry, Entry { body, .. }): (usize, &Entry)| {
-        let mut said = body.texts().chain(body.parts().iter().filter_map(Part::path));
-        Some(Hit { entry, snippet: said.find_map(snippet)? })
-    };
-    Ok(entries.iter().enumerate().rev().find_map(hit))
+/// The entries that each of these records counts, unparsed. A chat that is gone by now has none.
+pub(super) async fn entries_as_json(records: &[Record]) -> Result<Vec<JsString>> {
+    let ranges: Vec<_> =
+        records.iter().map(|record| Keys(key(&record.id, 0), key(&record.id, record.length.max(1) - 1))).collect();
+    read(async move |transaction| transaction.each_as_json(ENTRIES, &ranges).await).await
 }

@@ -3,8 +3,9 @@
 use std::cell::{Cell, OnceCell, RefCell};
 
 use futures_channel::oneshot;
+use futures_util::future::try_join_all;
 use gloo_events::EventListener;
-use js_sys::{Array, Promise};
+use js_sys::{Array, JsString, Promise, Reflect};
 use leptos::prelude::window;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,6 +19,8 @@ use crate::browser::scope::scoped;
 use crate::browser::{object, property, to_json};
 
 const NAME: &str = "intab/default";
+/// In version 1 a row held one value, which reads as a row of version 2.
+const VERSION: u32 = 2;
 
 pub const CHATS: &str = "chats";
 pub const ENTRIES: &str = "entries";
@@ -116,7 +119,7 @@ async fn open() -> Result<Option<IdbDatabase>> {
         return Ok(OPEN.with_borrow(Clone::clone));
     }
     let opening = async {
-        let request = window().indexed_db()?.ok_or(JsValue::NULL)?.open_with_u32(&scoped(NAME), agent::FORMAT)?;
+        let request = window().indexed_db()?.ok_or(JsValue::NULL)?.open_with_u32(&scoped(NAME), VERSION)?;
         let upgrading = request.clone();
         let _upgrade = EventListener::once(&request, "upgradeneeded", move |_| {
             drop(upgrading.result().and_then(|database| create_tables(&database.unchecked_into())));
@@ -146,6 +149,9 @@ async fn open() -> Result<Option<IdbDatabase>> {
 }
 
 fn create_tables(database: &IdbDatabase) -> std::result::Result<(), JsValue> {
+    if database.object_store_names().contains(CHATS) {
+        return Ok(());
+    }
     let each_item = IdbIndexParameters::new();
     each_item.set_multi_entry(true);
     for table in BLOB_OWNERS {
@@ -161,6 +167,16 @@ async fn done(request: IdbRequest) -> std::result::Result<JsValue, JsValue> {
     });
     settled.await?;
     request.error()?.map_or_else(|| request.result(), |error| Err(error.into()))
+}
+
+pub fn unbracketed(values: &[impl Serialize]) -> JsValue {
+    let list = to_json(&values);
+    list[1..list.len() - 1].into()
+}
+
+pub fn parse<T: DeserializeOwned>(table: &str, json: &JsString) -> Result<Vec<T>> {
+    serde_json::from_str(&format!("[{}]", String::from(json)))
+        .map_err(|_| format!("Some stored {table} are damaged.").into())
 }
 
 pub enum Transaction {
@@ -220,14 +236,25 @@ impl Transaction {
 
     /// In the order of their keys.
     pub async fn all<T: DeserializeOwned>(&self, table: &'static str, keys: &Keys) -> Result<Vec<T>> {
-        let (rows, field) = (self.rows(table, keys).await?, JsValue::from("json"));
-        let parse = |row| serde_json::from_str(&js_sys::Reflect::get(&row, &field).ok()?.as_string()?).ok();
-        rows.iter().map(|row| parse(row).ok_or_else(|| format!("Some stored {table} are damaged.").into())).collect()
+        parse(table, &self.json(table, keys).await?)
     }
 
-    pub fn put(&self, table: &'static str, key: &str, value: &impl Serialize, blobs: &[String]) -> Result<()> {
+    /// The values as JSON with commas between them, still outside WebAssembly's memory.
+    async fn json(&self, table: &'static str, keys: &Keys) -> Result<JsString> {
+        let field = JsValue::from("json");
+        let texts = self.rows(table, keys).await?.into_iter().map(|row| Reflect::get(&row, &field).unwrap_or_default());
+        Ok(texts.collect::<Array>().join(","))
+    }
+
+    /// Asks for all of these at once, which saves a round trip for each.
+    pub async fn each_as_json(&self, table: &'static str, ranges: &[Keys]) -> Result<Vec<JsString>> {
+        try_join_all(ranges.iter().map(|keys| self.json(table, keys))).await
+    }
+
+    /// A row costs far more than its bytes do, so one may hold several values.
+    pub fn put(&self, table: &'static str, key: &str, values: &[impl Serialize], blobs: &[String]) -> Result<()> {
         let blobs: Array = blobs.iter().map(JsValue::from).collect();
-        self.set(table, key, &object(&[("json", &to_json(value).into()), (BLOBS, &blobs)]))
+        self.set(table, key, &object(&[("json", &unbracketed(values)), (BLOBS, &blobs)]))
     }
 
     pub async fn blob(&self, hash: &str) -> Result<Option<Blob>> {

@@ -1,6 +1,6 @@
 //! The file store that all chats share. Every change is recorded, so that it can be undone.
 
-use jobs::{Decoded, Job};
+use jobs::Job;
 use serde::{Deserialize, Serialize};
 use tools::{FilePath, Text};
 use web_sys::Blob;
@@ -59,14 +59,9 @@ impl Version {
         super::blob(&self.blob).await?.ok_or("The file's content is no longer stored.".into())
     }
 
-    /// None if it is not text.
-    pub async fn text(&self) -> Result<Option<Text>> {
-        let (decoded, _): (Option<Decoded>, _) = worker::run_on(Job::Decode, Some(&self.blob().await?)).await?;
-        Ok(decoded.map(|Decoded { text, converted }| Text {
-            content: text,
-            needs_mark: converted,
-            version: self.blob.clone(),
-        }))
+    /// Up to `most` bytes of its text. None if it is not text.
+    pub async fn text(&self, most: usize) -> Result<Option<Text>> {
+        Ok(worker::run_on(Job::Decode(most), Some(&self.blob().await?)).await?.0)
     }
 }
 
@@ -215,7 +210,7 @@ pub(super) async fn put(transaction: &Transaction, file: &File) -> Result<()> {
             return Err(format!("{} is a file, not a folder. Choose another name.", &path[..slash]).into());
         }
     }
-    transaction.put(FILES, path, file, std::slice::from_ref(&file.version.blob))
+    transaction.put(FILES, path, &[file], std::slice::from_ref(&file.version.blob))
 }
 
 async fn change(transaction: &Transaction, wanted: Vec<(FilePath, Option<Version>)>, by: Author) -> Result<()> {
@@ -234,7 +229,7 @@ async fn change(transaction: &Transaction, wanted: Vec<(FilePath, Option<Version
     }
     let older: Vec<Change> = transaction.all(CHANGES, &Keys::all()).await?;
     let change = Change { id: older.last().map_or(1, |last| last.id + 1), at: clock::now(), by, edits };
-    transaction.put(CHANGES, &numbered(change.id), &change, &change.blobs())?;
+    transaction.put(CHANGES, &numbered(change.id), &[&change], &change.blobs())?;
 
     let mut bytes = 0;
     let fits = |change: &&Change| {

@@ -5,6 +5,7 @@ pub mod chats;
 mod database;
 pub mod files;
 mod memory;
+pub mod search;
 
 use std::fmt;
 

@@ -84,7 +84,7 @@ fn Text(chat: Chat, id: BlockId) -> impl IntoView {
     let mut markdown = None;
     follow(chat, id, move |text, is_last| {
         if let Some(root) = node.get_untracked() {
-            markdown.get_or_insert_with(|| Markdown::inside(root.into())).write(text, is_last);
+            markdown.get_or_insert_with(|| Markdown::inside(&root)).write(text, is_last);
         }
     });
     view! { <div class="markdown" node_ref=node on:click=super::markdown::copy_if_asked /> }

@@ -105,9 +105,9 @@ fn Diff(change: Change) -> impl IntoView {
 /// From what the change found to what it left. For a rename, those are the same.
 async fn difference(change: Change) -> Result<Vec<DiffLine>> {
     let text = async |version: Option<&Version>| match version {
-        Some(version) => {
-            Result::Ok(version.text().await?.ok_or("This file is not text, so there is no diff to show.")?.content)
-        }
+        Some(version) => Result::Ok(
+            version.text(usize::MAX).await?.ok_or("This file is not text, so there is no diff to show.")?.content,
+        ),
         None => Ok(String::new()),
     };
     let before = text(change.edits.first().and_then(|edit| edit.before.as_ref())).await?;

@@ -19,7 +19,7 @@ const SHOWN_BYTES: usize = 100_000;
 #[component]
 pub fn FileView(file: File, viewed: RwSignal<Option<File>>) -> impl IntoView {
     let (file, changed) = (StoredValue::new(file), RwSignal::new(false));
-    let text = loaded(move || async move { file.try_get_value().ok_or("")?.version.text().await });
+    let text = loaded(move || async move { file.try_get_value().ok_or("")?.version.text(2 * MAX_EDITED_BYTES).await });
     let content = move || {
         Some(match text.get()? {
             Ok(Some(text)) if text.content.len() <= MAX_EDITED_BYTES => view! { <Editor file=file.get_value() text viewed changed /> }.into_any(),
@@ -42,7 +42,7 @@ fn Editor(file: File, text: Text, viewed: RwSignal<Option<File>>, changed: RwSig
     let save = move |event: ev::SubmitEvent| {
         event.prevent_default();
         let Some(node) = node.get_untracked() else { return };
-        let (path, content, version) = (file.path.clone(), text.changed_to(&node.value()), text.version.clone());
+        let (path, content, version) = (file.path.clone(), text.changed_to(&node.value()), file.version.blob.clone());
         spawn_local(async move {
             // After a failure the dialog stays, so that the edit is not lost.
             match files::save(path, &blob::of(content.as_bytes()), Some(version), Author::User).await {

@@ -1,111 +1,77 @@
-//! Applies Markdown patches to the DOM. Nodes are built one by one; no text is ever parsed as HTML.
+//! A reply's text: drawn by the `markdown-dom` module, then highlighted and typeset by the worker.
+
+use std::cell::OnceCell;
 
 use gloo_timers::callback::Timeout;
 use gloo_timers::future::TimeoutFuture;
 use jobs::{Job, Markup};
+use js_sys::Promise;
 use leptos::prelude::{document, event_target, window};
-use markdown::{Element as Kind, Patch, Stream};
-use wasm_bindgen::{JsCast, JsValue};
+use markdown::attribute::{LANGUAGE, MATH, SOURCE};
+use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{Element, HtmlElement, MouseEvent, Node, Text};
+use web_sys::{Element, HtmlElement, MouseEvent, Node};
 
 use crate::browser::{copy, worker};
 
 const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
 const MAX_HIGHLIGHT_BYTES: usize = 200_000;
-/// Marks code and math, whose text the worker turns into markup once it is complete.
-const LANGUAGE: &str = "data-language";
-const MATH: &str = "data-math";
-const SOURCE: &str = "data-source";
 
 type Result<T = ()> = std::result::Result<T, JsValue>;
 
-pub struct Markdown {
-    stream: Stream,
-    /// From the root to the cursor. Each has the node that its parent holds, and the one that holds its children.
-    open: Vec<(Element, Element)>,
+#[wasm_bindgen]
+extern "C" {
+    /// `boot.js` starts to load it.
+    #[wasm_bindgen(thread_local_v2, js_name = renderer)]
+    static LOADING: Promise;
+
+    type Renderer;
+    #[wasm_bindgen(method)]
+    fn writer(this: &Renderer, root: &Element, enhance: &JsValue) -> Writer;
+    #[wasm_bindgen(method)]
+    fn spoken(this: &Renderer, text: &str) -> String;
+
+    type Writer;
+    #[wasm_bindgen(method)]
+    fn write(this: &Writer, text: &str, is_last: bool);
+    #[wasm_bindgen(method)]
+    fn free(this: &Writer);
 }
+
+thread_local! {
+    static RENDERER: OnceCell<Renderer> = const { OnceCell::new() };
+    static ENHANCE: JsValue = Closure::<dyn Fn(Element)>::new(enhance).into_js_value();
+}
+
+pub async fn load() -> Result {
+    let renderer = LOADING.with(Promise::clone).await?;
+    RENDERER.with(|cell| cell.set(renderer.unchecked_into())).map_err(Into::into)
+}
+
+fn with_renderer<T>(work: impl FnOnce(&Renderer) -> T) -> T {
+    RENDERER.with(|renderer| work(renderer.get().expect("it is loaded before any view is mounted")))
+}
+
+pub struct Markdown(Writer);
 
 impl Markdown {
-    pub fn inside(root: Element) -> Self {
-        Self { stream: Stream::default(), open: vec![(root.clone(), root)] }
+    pub fn inside(root: &Element) -> Self {
+        Self(with_renderer(|renderer| ENHANCE.with(|enhance| renderer.writer(root, enhance))))
     }
 
-    pub fn write(&mut self, text: &str, is_last: bool) {
-        let patches = if is_last { std::mem::take(&mut self.stream).finish(text) } else { self.stream.push(text) };
-        // Only something else changing our nodes, such as a page translator, can make this fail.
-        drop(patches.into_iter().try_for_each(|patch| self.apply(patch)));
-    }
-
-    fn apply(&mut self, patch: Patch) -> Result {
-        let (outer, cursor) = self.open.last().ok_or(JsValue::NULL)?;
-        let last_text = || cursor.last_child().and_then(|node| node.dyn_into::<Text>().ok());
-        match patch {
-            Patch::Open(kind) => {
-                let (outer, inner) = build(&kind)?;
-                cursor.append_child(&outer)?;
-                self.open.push((outer, inner));
-            }
-            // Adding to the same node keeps a selection in it.
-            Patch::Text(text) => {
-                last_text().map_or_else(|| cursor.append_with_str_1(&text), |node| node.append_data(&text))?
-            }
-            Patch::Close => {
-                enhance(cursor.clone());
-                self.open.pop();
-            }
-            Patch::Remove => {
-                outer.remove();
-                self.open.pop();
-            }
-            Patch::Trim(units) => match last_text().ok_or(JsValue::NULL)? {
-                node if node.length() as usize <= units => node.remove(),
-                node => node.delete_data(node.length() - units as u32, units as u32)?,
-            },
-            Patch::Reopen => {
-                let outer = cursor.last_element_child().ok_or(JsValue::NULL)?;
-                let code = (outer.class_name() == "code").then(|| outer.query_selector("code").ok()?).flatten();
-                let inner = code.unwrap_or(outer.clone());
-                if let Some(source) = inner.get_attribute(SOURCE) {
-                    inner.remove_attribute(SOURCE)?;
-                    inner.set_text_content(Some(&source));
-                }
-                self.open.push((outer, inner));
-            }
-        }
-        Ok(())
+    pub fn write(&self, text: &str, is_last: bool) {
+        self.0.write(text, is_last);
     }
 }
 
-fn element(tag: &str, attributes: &[(&str, &str)]) -> Result<Element> {
-    let element = document().create_element(tag)?;
-    attributes
-        .iter()
-        .filter(|(_, value)| !value.is_empty())
-        .try_for_each(|(name, value)| element.set_attribute(name, value))?;
-    Ok(element)
+impl Drop for Markdown {
+    fn drop(&mut self) {
+        self.0.free();
+    }
 }
 
-fn build(kind: &Kind) -> Result<(Element, Element)> {
-    let alone = match kind {
-        Kind::Html("table", _) => element("table", &[("tabindex", "0")])?,
-        Kind::Html(tag, class) => element(tag, &[("class", class)])?,
-        Kind::NumberedList { start } => element("ol", &[("start", &start.to_string())])?,
-        Kind::Link { href } => {
-            element("a", &[("href", href), ("title", href), ("target", "_blank"), ("rel", "noopener noreferrer")])?
-        }
-        Kind::Math { display } => element("span", &[(MATH, if *display { "block" } else { "inline" })])?,
-        Kind::Code { language } => {
-            let frame = element("div", &[("class", "code"), ("data-title", language)])?;
-            let (button, pre) = (element("button", &[("class", "quiet copy")])?, element("pre", &[("tabindex", "0")])?);
-            let code = element("code", &[(LANGUAGE, language)])?;
-            button.set_text_content(Some("Copy"));
-            pre.append_child(&code)?;
-            frame.append_with_node_2(&button, &pre)?;
-            return Ok((frame, code));
-        }
-    };
-    Ok((alone.clone(), alone))
+pub fn spoken(text: &str) -> String {
+    with_renderer(|renderer| renderer.spoken(text))
 }
 
 pub fn copy_if_asked(event: MouseEvent) {
@@ -119,19 +85,14 @@ pub fn copy_if_asked(event: MouseEvent) {
 
 /// Highlights finished code, or typesets a finished formula. If that fails, the text stays as it is.
 fn enhance(target: Element) {
-    if !target.has_attributes() {
-        return;
-    }
-    let source = || target.text_content().unwrap_or_default();
+    let source = target.get_attribute(SOURCE).unwrap_or_default();
     let (job, namespace) = match (target.get_attribute(LANGUAGE), target.get_attribute(MATH)) {
-        (Some(language), _) if source().len() <= MAX_HIGHLIGHT_BYTES => {
-            (Job::Highlight { code: source(), language }, None)
+        (Some(language), _) if source.len() <= MAX_HIGHLIGHT_BYTES => {
+            (Job::Highlight { code: source.clone(), language }, None)
         }
-        (_, Some(layout)) => (Job::Math { latex: source(), display: layout == "block" }, Some(MATHML)),
+        (_, Some(layout)) => (Job::Math { latex: source.clone(), display: layout == "block" }, Some(MATHML)),
         _ => return,
     };
-    let source = source();
-    drop(target.set_attribute(SOURCE, &source));
     spawn_local(async move {
         let Ok(markup) = worker::run(job).await else { return };
         while is_selected(&target) {
@@ -180,15 +141,4 @@ fn graft(markup: Vec<Markup>, namespace: Option<&str>) -> Result<Element> {
         }
     }
     Ok(root)
-}
-
-/// The words of a reply without its markup, as they should be spoken.
-pub fn spoken(text: &str) -> String {
-    let words = Stream::default().finish(text).into_iter().filter_map(|patch| match patch {
-        Patch::Text(text) => Some(text),
-        Patch::Open(Kind::Html("strong" | "em" | "del" | "code", _) | Kind::Link { .. }) => None,
-        Patch::Open(_) => Some(" ".into()),
-        _ => None,
-    });
-    words.collect::<String>().trim().to_owned()
 }

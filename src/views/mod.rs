@@ -13,7 +13,9 @@ mod notices;
 mod pickers;
 mod prompt;
 mod secret_form;
+mod shell;
 mod sidebar;
+mod text_box;
 mod tool_card;
 mod transcript;
 mod turn;
@@ -23,89 +25,108 @@ mod widgets;
 
 use gloo_events::EventListener;
 use leptos::prelude::*;
+use web_sys::{DragEvent, KeyboardEvent};
 
 pub use self::composer::focus;
 use self::icon::Icon;
+pub use self::shell::take_queued;
+use self::shell::{fill, fill_for_chat, find, listen};
 use self::widgets::{IconButton, files_in};
 use crate::app::app;
 use crate::embed::embed;
 
-#[component]
-pub fn NeedsHttps() -> impl IntoView {
+pub fn ask_for_https() {
     let advice =
         "Open it at 127.0.0.1 on the machine that runs it, or put it, and any page that embeds it, behind HTTPS.";
-    view! { <main class="welcome"><h1>"intab needs HTTPS"</h1><p>{advice}</p></main> }
+    find(".app").remove();
+    mount_to_body(move || view! { <main class="welcome"><h1>"intab needs HTTPS"</h1><p>{advice}</p></main> });
+}
+
+/// Brings `index.html` to life. If a part of the app fails to load, that page says so by itself.
+pub async fn mount() -> Result<(), wasm_bindgen::JsValue> {
+    markdown::load().await?;
+    shell::take_over();
+    mount_to_body(root);
+    Ok(())
+}
+
+fn root() {
+    let (chats_open, files_open) = (RwSignal::new(false), RwSignal::new(false));
+    provide_context(dialog::Questions::default());
+    drop(find(".app").class_list().toggle_with_force("embedded", embed().is_some()));
+    fit_above_keyboard();
+    take_dropped_files();
+    listen(&composer::text_area(), "keydown", |event: &KeyboardEvent| {
+        if event.key() == "Escape" && !text_box::is_composing(event) && can_close() {
+            close();
+        }
+    });
+
+    fill("#bar", view! { <Bar chats_open files_open /> });
+    fill_for_chat("#chat", |chat| view! { <transcript::Transcript chat /><notices::Notices chat /> }.into_any());
+    composer::mount();
+    let panels = view! {
+        <sidebar::Sidebar open=chats_open />
+        {move || files_open.get().then(|| view! { <files::FilesPanel open=files_open /> })}
+        <dialog::QuestionDialog />
+        <div class="unseen" aria-live="polite" aria-atomic="true">{|| app().announcement.get()}</div>
+    };
+    fill("#panels", panels);
+}
+
+fn can_close() -> bool {
+    embed().is_some_and(|embed| embed.look.read().layout.as_deref() != Some("inline"))
+}
+
+fn close() {
+    embed().inspect(|embed| embed.set_open(false));
 }
 
 #[component]
-pub fn Root() -> impl IntoView {
-    fit_above_keyboard();
-    let (chats_open, files_open, dragging) = (RwSignal::new(false), RwSignal::new(false), RwSignal::new(false));
-    provide_context(dialog::Questions::default());
+fn Bar(chats_open: RwSignal<bool>, files_open: RwSignal<bool>) -> impl IntoView {
     let title = Memo::new(|_| app().current.get().map(|chat| chat.title()).unwrap_or_default());
     Effect::new(move || {
         document()
             .set_title(&title.with(|title| if title.is_empty() { "intab".into() } else { format!("{title} · intab") }))
     });
-
     let heading = move || {
         let agents_title = || app().current.get()?.agent()?.title;
         let own = Some(title.get()).filter(|title| !title.is_empty());
         if embed().is_some() { agents_title().or(own).unwrap_or("Chat".into()) } else { own.unwrap_or("intab".into()) }
     };
-    let can_close = || embed().is_some_and(|embed| embed.look.read().layout.as_deref() != Some("inline"));
-    let close = || embed().iter().for_each(|embed| embed.set_open(false));
-    let escape = move |event: web_sys::KeyboardEvent| {
-        let in_composer =
-            event_target::<web_sys::Element>(&event).matches(".composer > .text-box textarea").unwrap_or(false);
-        if event.key() == "Escape" && in_composer && !widgets::is_composing(&event) && can_close() {
-            close();
-        }
-    };
-
-    let holds_files = |event: &web_sys::DragEvent| {
-        event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0))
-    };
-    let drag_over = move |event: web_sys::DragEvent| {
-        if holds_files(&event) {
-            event.prevent_default();
-            dragging.set(true);
-        }
-    };
-    let drop_files = move |event: web_sys::DragEvent| {
-        dragging.set(false);
-        // The Files panel takes what is dropped on it.
-        if let Some(chat) = app().current.get_untracked().filter(|_| holds_files(&event) && !event.default_prevented())
-        {
-            event.prevent_default();
-            chat.attach(files_in(event.data_transfer().and_then(|data| data.files())));
-        }
-    };
     view! {
-        <div class="app" class:embedded=embed().is_some() class:dragging=dragging on:keydown=escape on:dragover=drag_over on:dragleave=move |_| dragging.set(false) on:drop=drop_files>
-            <main>
-                <header class="bar">
-                    <IconButton icon=Icon::Menu label="Chats" class="narrow-only" on:click=move |_| chats_open.set(true) />
-                    <h1>{heading}</h1>
-                    <sidebar::NewChat />
-                    <button class="quiet" aria-expanded=move || files_open.get().to_string() on:click=move |_| files_open.update(|open| *open = !*open)>
-                        {Icon::Folder.view()}
-                        <span class="wide-label">"Files"</span>
-                    </button>
-                    {move || can_close().then(|| view! { <IconButton icon=Icon::Close label="Close chat" on:click=move |_| close() /> })}
-                </header>
-                {move || app().current.get().map(|chat| view! {
-                    <transcript::Transcript chat />
-                    <notices::Notices chat />
-                    <composer::Composer chat />
-                })}
-            </main>
-            <sidebar::Sidebar open=chats_open />
-            {move || files_open.get().then(|| view! { <files::FilesPanel open=files_open /> })}
-            <dialog::QuestionDialog />
-            <div class="unseen" aria-live="polite" aria-atomic="true">{|| app().announcement.get()}</div>
-        </div>
+        <header class="bar">
+            <IconButton icon=Icon::Menu label="Chats" class="narrow-only" on:click=move |_| chats_open.set(true) />
+            <h1>{heading}</h1>
+            <sidebar::NewChat />
+            <button class="quiet" aria-expanded=move || files_open.get().to_string() on:click=move |_| files_open.update(|open| *open = !*open)>
+                {Icon::Folder.view()}
+                <span class="wide-label">"Files"</span>
+            </button>
+            {|| can_close().then(|| view! { <IconButton icon=Icon::Close label="Close chat" on:click=|_| close() /> })}
+        </header>
     }
+}
+
+fn take_dropped_files() {
+    let holds_files =
+        |event: &DragEvent| event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0));
+    let show_target = |shown| drop(find(".app").class_list().toggle_with_force("dragging", shown));
+    listen(&find(".app"), "dragleave", move |_: &DragEvent| show_target(false));
+    listen(&find(".app"), "dragover", move |event: &DragEvent| {
+        if holds_files(event) {
+            event.prevent_default();
+            show_target(true);
+        }
+    });
+    listen(&find(".app"), "drop", move |event: &DragEvent| {
+        show_target(false);
+        // The Files panel takes what is dropped on it.
+        if holds_files(event) && !event.default_prevented() {
+            event.prevent_default();
+            app().chat().attach(files_in(event.data_transfer().and_then(|data| data.files())));
+        }
+    });
 }
 
 /// Safari lays its keyboard over the page, where other browsers make the page shorter.

@@ -12,6 +12,8 @@ use crate::chat::{Chat, Runner};
 
 /// By then it has been read out, and would only be a second copy in the page.
 const ANNOUNCEMENT_MS: u32 = 3000;
+/// Some five minutes of speech, through which a listener cannot move.
+const ANNOUNCED_BYTES: usize = 5000;
 
 #[component]
 pub fn Notices(chat: Chat) -> impl IntoView {
@@ -58,14 +60,9 @@ fn outcome(chat: Chat) -> String {
         Some(Ending::Done) => {
             let last =
                 log.backwards().map(|(_, body)| body).find(|body| matches!(body, Body::Reply(_) | Body::User(_)));
-            spoken(
-                &last
-                    .filter(|body| body.reply().is_some())
-                    .into_iter()
-                    .flat_map(Body::texts)
-                    .collect::<Vec<_>>()
-                    .join("\n\n"),
-            )
+            let said = Body::said(last.filter(|body| body.reply().is_some()));
+            let (start, rest) = said.split_at(said.floor_char_boundary(ANNOUNCED_BYTES));
+            spoken(start) + if rest.is_empty() { "" } else { "… The rest is in the conversation." }
         }
         // A failure is an alert of its own.
         Some(ending) if !ending.is_failure() => ending.explanation(),

@@ -6,7 +6,8 @@ use leptos::prelude::*;
 
 use super::attachment::Preview;
 use super::icon::Icon;
-use super::widgets::{IconButton, TextBox, is_composing};
+use super::text_box::{self, is_composing};
+use super::widgets::IconButton;
 use crate::chat::{Chat, Runner};
 
 #[component]
@@ -48,7 +49,6 @@ pub fn Prompt(chat: Chat, id: EntryId) -> impl IntoView {
 #[component]
 fn Editor(chat: Chat, id: EntryId, text: String, attachments: Vec<Part>, editing: RwSignal<bool>) -> impl IntoView {
     let (text, node, attachments) = (RwSignal::new(text), NodeRef::<Textarea>::new(), StoredValue::new(attachments));
-    Effect::new(move |_| node.get().map(|node| node.focus().is_ok()));
     let close = move || {
         editing.set(false);
         super::composer::focus();
@@ -61,9 +61,13 @@ fn Editor(chat: Chat, id: EntryId, text: String, attachments: Vec<Part>, editing
             close();
         }
     };
+    node.on_load(move |node| {
+        text_box::bind(&node, move || text.into(), submit);
+        drop(node.focus());
+    });
     view! {
         <div class="editor" on:keydown=move |event| if event.key() == "Escape" && !is_composing(&event) { close() }>
-            <TextBox label="Edit message" text node on_submit=submit />
+            <div class="text-box"><textarea rows="1" dir="auto" enterkeyhint="send" aria-label="Edit message" node_ref=node /></div>
             <div class="actions">
                 <button on:click=move |_| close()>"Cancel"</button>
                 <button class="primary" on:click=move |_| submit()>"Save"</button>

@@ -12,7 +12,8 @@ use super::icon::Icon;
 use super::widgets::{FileButton, IconButton};
 use crate::app::{address, app};
 use crate::browser::composed;
-use crate::store::chats::{self, Hit};
+use crate::store::chats;
+use crate::store::search::{self, Hit};
 
 const PAGE: usize = 100;
 const TYPING_PAUSE_MS: u32 = 120;
@@ -105,13 +106,15 @@ fn search(query: RwSignal<String>) -> (RwSignal<BTreeMap<String, Hit>>, RwSignal
         }
         spawn_local(async move {
             TimeoutFuture::new(TYPING_PAUSE_MS).await;
-            for record in app().records.get_untracked() {
-                let hit = chats::search(&record.id, &wanted).await;
+            for records in app().records.get_untracked().chunks(chats::AT_ONCE) {
+                let found = search::search(records, &wanted).await;
                 if *query.read_untracked() != wanted {
                     return;
                 }
-                if let Ok(Some(hit)) = hit {
-                    hits.write().insert(record.id, hit);
+                match found {
+                    Ok(found) if found.is_empty() => {}
+                    Ok(found) => hits.write().extend(found),
+                    Err(error) => app().report(error.to_string()),
                 }
             }
             searching.set(false);

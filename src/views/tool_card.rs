@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::block::{follow, preview};
 use crate::chat::{BlockId, Chat};
 
+/// Streaming input is shown in blocks of this size, so that the browser lays out only the last.
+const PIECE_BYTES: usize = 2000;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Writing,
@@ -48,7 +51,11 @@ impl Stage {
 
 #[component]
 pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId>>) -> impl IntoView {
-    let stage = Memo::new(move |_| Stage::of(&chat.log.borrow(), id, &entries.read()));
+    // A card that has its result reads no signal, so a long run's later steps cost it nothing.
+    let stage = Memo::new(move |before| match before {
+        Some(&returned @ Stage::Returned(..)) => returned,
+        _ => Stage::of(&chat.log.borrow(), id, &entries.read()),
+    });
     let (opened, typed) = (RwSignal::new(false), preview(chat, id));
     let summary = move || match stage.get() {
         Stage::Writing => typed.get(),
@@ -91,7 +98,16 @@ pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId
 #[component]
 fn Typing(chat: Chat, id: BlockId) -> impl IntoView {
     let node = NodeRef::<Pre>::new();
-    follow(chat, id, move |text, _| node.get_untracked().iter().for_each(|node| drop(node.append_with_str_1(text))));
+    let mut room = 0;
+    follow(chat, id, move |text, _| {
+        let Some(node) = node.get_untracked() else { return };
+        if room == 0 {
+            room = PIECE_BYTES;
+            drop(document().create_element("div").and_then(|piece| node.append_child(&piece)));
+        }
+        room = room.saturating_sub(text.len());
+        node.last_element_child().iter().for_each(|piece| drop(piece.append_with_str_1(text)));
+    });
     view! { <pre tabindex="0" node_ref=node /> }
 }
 

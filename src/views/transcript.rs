@@ -22,9 +22,9 @@ pub struct TurnEntries {
 }
 
 /// The turns of the current branch, the newest first.
-fn turns_backwards(log: &Log) -> impl Iterator<Item = TurnEntries> {
+fn turns_backwards(chat: Chat, log: &Log) -> impl Iterator<Item = TurnEntries> {
     let mut rest = Vec::new();
-    log.backwards().filter_map(move |(id, body)| {
+    log.backwards().skip_while(move |(id, _)| !chat.shows(*id)).filter_map(move |(id, body)| {
         if let Body::User(_) = body {
             return Some(TurnEntries { prompt: id, rest: rest.drain(..).rev().collect() });
         }
@@ -68,6 +68,14 @@ impl Scroll {
         self.drawn_height.set_value(node.scroll_height());
     }
 
+    /// Scrolling in the task that added the text saves a second frame, which would only deliver the scroll event.
+    fn keep_up(self) {
+        if self.following.try_get_untracked() == Some(true) && !document().hidden() {
+            self.scrolled();
+            self.resized();
+        }
+    }
+
     fn watch(self, content: NodeRef<html::Div>) {
         Effect::new(move |_| {
             let on_resize = Closure::<dyn Fn()>::new(move || self.resized());
@@ -91,13 +99,17 @@ pub fn Transcript(chat: Chat) -> impl IntoView {
     };
     let content = NodeRef::new();
     scroll.watch(content);
+    Effect::new(move |before: Option<()>| {
+        chat.live.text.track();
+        before.inspect(|()| queue_microtask(move || scroll.keep_up()));
+    });
 
     // The newest turns are mounted, and all from this entry on.
     let mounted_from = RwSignal::new(EntryId::MAX);
     let turns = Memo::new(move |_| {
         let wanted = |(count, turn): &(usize, TurnEntries)| *count < TURNS_AT_ONCE || turn.prompt >= mounted_from.get();
         let mut turns: Vec<_> =
-            chat.read(|log| turns_backwards(log).enumerate().take_while(wanted).map(|(_, turn)| turn).collect());
+            chat.read(|log| turns_backwards(chat, log).enumerate().take_while(wanted).map(|(_, turn)| turn).collect());
         turns.reverse();
         turns
     });
@@ -111,7 +123,7 @@ pub fn Transcript(chat: Chat) -> impl IntoView {
         let Some(node) = scroll.node.get_untracked().filter(|_| has_earlier.get_untracked()) else { return };
         let total = turns.read_untracked().len().saturating_add(count);
         scroll.anchor.set_value(Some(node.scroll_height() - node.scroll_top()));
-        mounted_from.set(turns_backwards(&chat.log.borrow()).take(total).last().map_or(0, |turn| turn.prompt));
+        mounted_from.set(turns_backwards(chat, &chat.log.borrow()).take(total).last().map_or(0, |turn| turn.prompt));
     };
 
     // What the user is reading must not be unmounted; once they are back at the end of a new run, it may be.
@@ -149,7 +161,7 @@ pub fn Transcript(chat: Chat) -> impl IntoView {
     let is_empty =
         Memo::new(move |_| first.get().is_none() && !chat.loading.get() && chat.run.runner.get() == Runner::Nobody);
     view! {
-        <div class="transcript" node_ref=scroll.node on:scroll=scrolled>
+        <div class="transcript" class:following=scroll.following node_ref=scroll.node on:scroll=scrolled>
             <div class="column" node_ref=content>
                 {move || is_empty.get().then(|| view! { <Welcome chat /> })}
                 {move || has_earlier.get().then(|| view! {
@@ -170,7 +182,7 @@ fn reveal_search_hits(chat: Chat, scroll: Scroll, mounted_from: RwSignal<EntryId
     Effect::new(move |_| {
         let entry = chat.wanted.get().filter(|_| !chat.loading.get())?;
         let holds = |turn: &TurnEntries| turn.prompt == entry || turn.rest.contains(&entry);
-        let Some(turn) = chat.read(|log| turns_backwards(log).find(holds)) else {
+        let Some(turn) = chat.read(|log| turns_backwards(chat, log).find(holds)) else {
             // It is on another branch. This runs again once that one is shown.
             if entry < chat.log.borrow().entries().len() {
                 chat.switch_to(entry);

@@ -1,6 +1,6 @@
 //! A user's message, and all that came of it.
 
-use agent::{Answer, Body, Ending, EntryId, Log, Repair, Start};
+use agent::{Body, Ending, EntryId, Log, Repair, Spent, Start};
 use claude::{block_str, block_type};
 use leptos::prelude::*;
 
@@ -83,7 +83,9 @@ fn stored_items(log: &Log, entry: EntryId) -> Vec<Item> {
 fn live_items(chat: Chat, log: &Log, last_shown: EntryId) -> Vec<Item> {
     chat.live.shape.track();
     // A reply that is being stored is in the log, but not yet among the turn's entries.
-    match chat.live.entry.get().filter(|&entry| entry > last_shown) {
+    let is_of_this_turn =
+        || log.backwards().take_while(|(id, _)| *id > last_shown).all(|(_, body)| body.parts().is_empty());
+    match chat.live.entry.get().filter(|&entry| entry > last_shown && is_of_this_turn()) {
         Some(entry) if entry < log.entries().len() => stored_items(log, entry),
         Some(entry) => blocks(entry, chat.live.blocks.borrow().iter().map(|block| Kind::of(&block.kind, &block.name))),
         None => Vec::new(),
@@ -161,8 +163,8 @@ fn End(chat: Chat, id: EntryId, is_latest: Memo<bool>) -> impl IntoView {
 fn footer(chat: Chat, prompt: EntryId, entries: &[EntryId], is_last: Memo<bool>) -> AnyView {
     let log = chat.log.borrow();
     let bodies = || entries.iter().filter_map(|&id| Some(&log.entries().get(id)?.body));
-    let spent = in_detail(&Answer::of(bodies()));
-    let said = bodies().flat_map(Body::texts).collect::<Vec<_>>().join("\n\n");
+    let spent = in_detail(&Spent::on(bodies()));
+    let said = Body::said(bodies());
     let retry = move |_| {
         let log = chat.log.borrow();
         // After a failure the tools that already ran must not run again.

@@ -1,13 +1,13 @@
 //! Tokens and dollars, in words.
 
 use crate::app::app;
-use agent::Answer;
+use agent::Spent;
 use claude::{Usage, dollars};
 use leptos::prelude::*;
 
 use crate::chat::Chat;
 
-pub fn in_detail(spent: &Answer) -> String {
+pub fn in_detail(spent: &Spent) -> String {
     let Usage { input, output, cache_read, cache_write, .. } = spent.usage;
     let counts = [(input, "in"), (cache_read, "cache read"), (cache_write, "cache write"), (output, "out")];
     let counts =
@@ -24,7 +24,7 @@ fn grouped(count: u64) -> String {
 pub fn ChatUsage(chat: Chat) -> impl IntoView {
     let text = move || {
         chat.read(|log| {
-            let spent = Answer::of(log.entries().iter().map(|entry| &entry.body));
+            let spent = Spent::on(log.entries().iter().map(|entry| &entry.body));
             let context = log
                 .backwards()
                 .filter_map(|(_, body)| Some(body.reply()?.message.context_tokens))

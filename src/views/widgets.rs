@@ -1,8 +1,8 @@
 //! Small pieces that many views use.
 
-use leptos::html::{Input, Textarea};
+use leptos::html::Input;
 use leptos::prelude::*;
-use web_sys::{Blob, FileList, KeyboardEvent};
+use web_sys::{Blob, FileList};
 
 use super::icon::Icon;
 
@@ -41,40 +41,6 @@ pub fn FileButton(
 pub fn files_in(list: Option<FileList>) -> Vec<(String, Blob)> {
     let Some(list) = list else { return Vec::new() };
     (0..list.length()).filter_map(|index| list.get(index)).map(|file| (file.name(), file.into())).collect()
-}
-
-/// A text box that grows with its text. Enter submits, and Shift+Enter makes a new line.
-#[component]
-pub fn TextBox(
-    label: &'static str,
-    #[prop(optional)] placeholder: &'static str,
-    text: RwSignal<String>,
-    #[prop(into)] on_submit: UnsyncCallback<()>,
-    #[prop(optional)] node: NodeRef<Textarea>,
-) -> impl IntoView {
-    // Writing the value back while an input method composes would break the syllable.
-    Effect::new(move |_| {
-        text.with(|text| node.get().filter(|node| node.value() != *text).map(|node| node.set_value(text)))
-    });
-    let key_down = move |event: KeyboardEvent| {
-        if event.key() == "Enter" && !event.shift_key() && !is_composing(&event) {
-            event.prevent_default();
-            on_submit.run(());
-        }
-    };
-    view! {
-        <div class="text-box" data-text=text>
-            <textarea
-                rows="1" dir="auto" enterkeyhint="send" aria-label=label placeholder=placeholder node_ref=node
-                on:input=move |event| text.set(event_target_value(&event)) on:keydown=key_down
-            />
-        </div>
-    }
-}
-
-/// Safari ends a composition before it reports the key that ended it, and marks that key only by its code.
-pub fn is_composing(event: &KeyboardEvent) -> bool {
-    event.is_composing() || event.key_code() == 229
 }
 
 pub fn file_size(bytes: u64) -> String {

@@ -1,1 +1,1 @@
-export default function start(): Promise<unknown>;
+export default function start(from: { module_or_path: WebAssembly.Module }): Promise<unknown>;

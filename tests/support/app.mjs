@@ -115,7 +115,7 @@ export class App {
     const app = new App(await context.newPage(), server);
     await before?.(app);
     await app.page.goto(server.url);
-    await app.box.waitFor();
+    await app.button('New chat').waitFor();
     return app;
   }
 }

@@ -9,38 +9,45 @@ use crate::{Body, Ending, Entry};
 pub struct Answer {
     /// The text of the last reply.
     pub text: String,
+    pub spent: Spent,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Spent {
     pub usage: Usage,
     pub usd: f64,
 }
 
-impl Answer {
-    pub fn of<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
-        let (mut answer, mut last) = (Self::default(), None);
-        for (body, reply) in bodies.filter_map(|body| Some((body, body.reply()?))) {
-            answer.usage += reply.message.usage;
-            answer.usd += reply.usd;
-            last = Some(body);
+impl Spent {
+    pub fn on<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
+        let mut spent = Self::default();
+        for reply in bodies.filter_map(Body::reply) {
+            spent.usage += reply.message.usage;
+            spent.usd += reply.usd;
         }
-        Self { text: last.into_iter().flat_map(Body::texts).collect::<Vec<_>>().join("\n\n"), ..answer }
+        spent
     }
+}
 
+impl Answer {
     /// The answer in a run's entries if it ended well, or else why it did not.
     pub fn of_run(ending: &Ending, entries: &[Entry]) -> Result<Self, String> {
-        if *ending == Ending::Done {
-            Ok(Self::of(entries.iter().map(|entry| &entry.body)))
-        } else {
-            Err(ending.explanation())
+        if *ending != Ending::Done {
+            return Err(ending.explanation());
         }
+        let bodies = || entries.iter().map(|entry| &entry.body);
+        Ok(Self { text: Body::said(bodies().rfind(|body| body.reply().is_some())), spent: Spent::on(bodies()) })
     }
 
     pub fn to_json(&self) -> Value {
+        let Spent { usage, usd } = self.spent;
         let usage = json!({
-            "input_tokens": self.usage.input,
-            "output_tokens": self.usage.output,
-            "cache_read_input_tokens": self.usage.cache_read,
-            "cache_creation_input_tokens": self.usage.cache_write,
+            "input_tokens": usage.input,
+            "output_tokens": usage.output,
+            "cache_read_input_tokens": usage.cache_read,
+            "cache_creation_input_tokens": usage.cache_write,
         });
-        json!({ "result": self.text, "usage": usage, "cost": self.usd })
+        json!({ "result": self.text, "usage": usage, "cost": usd })
     }
 }
 

@@ -16,11 +16,11 @@ mod run;
 mod settings;
 mod step;
 
-pub use answer::Answer;
+pub use answer::{Answer, Spent};
 pub use definition::{Choices, Definition};
 pub use driver::{Activity, Call, Driver, SendError};
 pub use log::{Body, Ending, Entry, EntryId, FORMAT, Log, Media, MediaKind, Part, Repair, Reply, Setup, ToolResult};
 pub use repair::{MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE};
 pub use request::{Piece, Request};
 pub use run::{Run, Start};
-pub use settings::{Limits, Settings, Weather};
+pub use settings::{BATCH_HEADER, Limits, MODELS_PATH, SETTINGS_PATH, Settings, Weather};

@@ -166,7 +166,7 @@ impl Log {
     #[must_use]
     pub fn restore(&mut self, entries: impl IntoIterator<Item = Entry>) -> bool {
         entries.into_iter().all(|entry| {
-            let sound = entry.parent.is_none_or(|parent| parent < self.entries.len());
+            let sound = entry.can_be(self.entries.len());
             if sound {
                 self.push(entry);
             }
@@ -239,6 +239,13 @@ impl Log {
     }
 }
 
+impl Entry {
+    /// Whether its parent comes before this position.
+    pub fn can_be(&self, id: EntryId) -> bool {
+        self.parent.is_none_or(|parent| parent < id)
+    }
+}
+
 impl Body {
     /// The parts of a user's message. Other entries have none.
     pub fn parts(&self) -> &[Part] {
@@ -253,6 +260,11 @@ impl Body {
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let blocks = self.reply().filter(|reply| !reply.discarded).into_iter().flat_map(|reply| &reply.message.content);
         self.parts().iter().filter_map(Part::text).chain(blocks.filter_map(|block| block["text"].as_str()))
+    }
+
+    /// What was said in these, as one text.
+    pub fn said<'a>(bodies: impl IntoIterator<Item = &'a Self>) -> String {
+        bodies.into_iter().flat_map(Self::texts).collect::<Vec<_>>().join("\n\n")
     }
 }
 

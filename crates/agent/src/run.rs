@@ -59,7 +59,6 @@ impl<D: Driver> Run<'_, D> {
         if self.log.borrow().setup() != Some(&self.setup) {
             self.append(Body::Setup(self.setup.clone()));
         }
-        self.driver.save().await;
 
         // A run that goes on after an interruption is still under the limits that it began with.
         let mut tally = Tally::default();
@@ -78,10 +77,7 @@ impl<D: Driver> Run<'_, D> {
     }
 
     async fn step(&self, tally: &mut Tally) -> Result<(), Ending> {
-        for parts in self.driver.take_waiting() {
-            self.append(Body::User(parts));
-            self.driver.save().await;
-        }
+        self.driver.take_waiting().into_iter().for_each(|parts| self.append(Body::User(parts)));
         if tally.steps >= self.limits.run_steps {
             return Err(Ending::StepLimit(self.limits.run_steps));
         }
@@ -97,10 +93,7 @@ impl<D: Driver> Run<'_, D> {
         match message.stop_reason {
             None => Err(Ending::Stopped),
             Some(StopReason::EndTurn | StopReason::StopSequence | StopReason::ToolUse) => Err(Ending::Done),
-            Some(StopReason::PauseTurn | StopReason::Compaction) => {
-                self.driver.save().await;
-                Ok(())
-            }
+            Some(StopReason::PauseTurn | StopReason::Compaction) => Ok(()),
             Some(StopReason::MaxTokens) => Err(Ending::Truncated),
             Some(StopReason::Refusal) => {
                 let details = &message.stop_details;
@@ -125,9 +118,14 @@ impl<D: Driver> Run<'_, D> {
         // The calls are stored before they run, so that none can run twice.
         self.driver.save().await;
         let mut results = self.unless_stopped(gate::run_calls(self.driver, &self.setup, message)).await?;
+        let mut open = message.content.iter().filter(|block| block_type(block) == "tool_use").count();
         while let Some(result) = self.unless_stopped(results.next()).await? {
             self.append(Body::Result(result));
-            self.driver.save().await;
+            open -= 1;
+            // The last is stored while the next request is on its way.
+            if open > 0 {
+                self.driver.save().await;
+            }
         }
         Ok(())
     }

@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::Definition;
 
+pub const SETTINGS_PATH: &str = "/api/settings";
+pub const MODELS_PATH: &str = "/v1/models?limit=1000";
+/// With this request header, a client tells the proxy how many milliseconds of a reply to send at a time.
+pub const BATCH_HEADER: &str = "intab-batch-ms";
+
 /// The proxy hands these to the tab.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use claude::{Accumulator, ApiError, EventReader, Message, StopReason, Usage};
 use futures_util::StreamExt;
-use futures_util::future::select;
+use futures_util::future::{join, select};
 
 use crate::history::History;
 use crate::request::Threading;
@@ -60,7 +60,6 @@ impl<D: Driver> Run<'_, D> {
             if let Some(repair) = repair {
                 attempt.repairs += 1;
                 self.append(Body::Repair(repair));
-                self.driver.save().await;
             }
         }
     }
@@ -117,7 +116,9 @@ impl<D: Driver> Run<'_, D> {
         self.driver.show(Activity::Asking(self.log.borrow().entries().len()));
         let started = self.driver.now();
         let mut accumulator = Accumulator::default();
-        let outcome = self.unless_stopped(self.stream(request, held_tokens, &mut accumulator)).await;
+        // What led to this request is stored meanwhile. Neither waits for the other.
+        let streaming = self.unless_stopped(self.stream(request, held_tokens, &mut accumulator));
+        let (outcome, ()) = join(streaming, self.driver.save()).await;
         let message = accumulator.finish(self.driver.now().saturating_sub(started) as f64 / 1000.0, attempt.max_tokens);
 
         let (stopped, mut failure) = (outcome.is_err(), outcome.ok().and_then(Result::err));

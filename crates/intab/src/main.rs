@@ -32,7 +32,8 @@ enum Command {
     Usage(usage::Options),
 }
 
-#[tokio::main]
+// Handing each chunk from one thread to another would cost as much as all the rest of a request.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(options) => serve::run(options).await,

@@ -3,14 +3,17 @@
 //! A message to the worker is `[id, job, blob?]`, and its answer `[id, result, blob?]`, with job and result as JSON.
 
 use serde::{Deserialize, Serialize};
+use tools::{FilePath, Glimpse, Task};
 
 /// Each says what its result is, when it succeeds. A failure is a sentence for the user or the model.
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     /// A `String`.
     Calculate(String),
-    /// Of the blob, an `Option<Decoded>`: none if it is not text.
-    Decode,
+    /// Of the blob, an `Option<Text>` of at most this many bytes: none if it is not text.
+    Decode(usize),
+    /// Of the blob, what the task says as an `Option<String>`: none if it is not text. An edit comes back as a blob.
+    WorkOn(FilePath, Task),
     /// Of the blob, a `Prepared`. A picture's blob comes back as the model should get it.
     Prepare,
     /// A `Vec<Markup>`.
@@ -23,18 +26,11 @@ pub enum Job {
     Diff { before: String, after: String },
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Decoded {
-    pub text: String,
-    /// Whether the bytes were anything other than UTF-8 with no byte-order mark.
-    pub converted: bool,
-}
-
 #[derive(Serialize, Deserialize)]
 pub enum Prepared {
     Image { width: u32, height: u32 },
     Pdf { pages: u32 },
-    Text(String),
+    Text(Glimpse),
 }
 
 /// Spans or MathML, with only such names and attributes as can load or run nothing.

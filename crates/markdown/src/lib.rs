@@ -11,6 +11,14 @@ mod settled;
 use atoms::Atom;
 pub use atoms::Element;
 
+/// How code and math are marked in a page, for whoever turns their text into markup.
+pub mod attribute {
+    pub const LANGUAGE: &str = "data-language";
+    pub const MATH: &str = "data-math";
+    /// Its text, once that is complete.
+    pub const SOURCE: &str = "data-source";
+}
+
 /// The tail is pruned each time that it has grown by this much.
 const PRUNE_EVERY_BYTES: usize = 256;
 

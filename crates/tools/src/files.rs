@@ -3,13 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::text::{MAX_OUTPUT_BYTES, excerpt, lines, listing};
-use crate::{FilePath, Outcome, Place, Text, Tool};
+use crate::text::listing;
+use crate::{FilePath, Outcome, Place, Task, Tool};
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_MATCHES: usize = 200;
-/// How much of a long line is shown on each side of a match.
-const MATCH_CONTEXT_BYTES: usize = 160;
 
 /// Read a text file. A long one comes in parts.
 #[derive(Deserialize, JsonSchema)]
@@ -26,13 +24,8 @@ impl Tool for ReadFile {
     const ORDERED: bool = true;
 
     async fn run(self, place: &impl Place) -> Outcome {
-        let content = read_text(place, &self.path).await?.content;
-        let first = self.offset.unwrap_or(1).max(1);
-        match lines(&content).count() {
-            0 => Ok("[The file is empty.]".into()),
-            total if first > total => Err(format!("{} has only {total} lines.", self.path)),
-            _ => Ok(excerpt(&content, first, self.limit.unwrap_or(DEFAULT_LINES).max(1), MAX_OUTPUT_BYTES)),
-        }
+        let (first, limit) = (self.offset.unwrap_or(1).max(1), self.limit.unwrap_or(DEFAULT_LINES).max(1));
+        on_text(place, &self.path, Task::Read { first, limit }).await
     }
 }
 
@@ -52,7 +45,7 @@ impl Tool for WriteFile {
     }
 
     async fn run(self, place: &impl Place) -> Outcome {
-        place.write(&self.path, &self.content, None).await?;
+        place.write(&self.path, &self.content).await?;
         Ok(format!("Wrote {} ({} bytes).", self.path, self.content.len()))
     }
 }
@@ -75,21 +68,7 @@ impl Tool for EditFile {
     }
 
     async fn run(self, place: &impl Place) -> Outcome {
-        let text = read_text(place, &self.path).await?;
-        let spellings = [text.in_own_line_ends(&self.old_text), self.old_text.replace('\n', "\r\n")];
-        let old = spellings.into_iter().find(|old| text.content.contains(old)).unwrap_or(self.old_text);
-        if old.is_empty() {
-            return Err("old_text is empty. To replace the whole file, use write_file.".into());
-        }
-        let Some(at) = text.content.find(&old) else {
-            return Err(format!("old_text is not in {}. Read the file, and copy the text exactly.", self.path));
-        };
-        if text.content.rfind(&old) != Some(at) {
-            return Err(format!("old_text is in {} more than once. Include more of what surrounds it.", self.path));
-        }
-        let edited = text.changed_to(&text.content.replacen(&old, &self.new_text, 1));
-        place.write(&self.path, &edited, Some(&text.version)).await?;
-        Ok(format!("Edited {} at line {}.", self.path, text.content[..at].matches('\n').count() + 1))
+        on_text(place, &self.path, Task::Edit { old: self.old_text, new: self.new_text }).await
     }
 }
 
@@ -138,10 +117,8 @@ impl Tool for SearchFiles {
             if path.as_str().to_lowercase().contains(&query) {
                 rows.push(format!("{path}: (the name matches)"));
             }
-            let Some(text) = place.read(&path).await? else { continue };
-            let hits =
-                (1..).zip(lines(&text.content)).filter_map(|(number, line)| Some((number, around(line, &query)?)));
-            rows.extend(hits.take(MAX_MATCHES + 1).map(|(number, line)| format!("{path}:{number}: {line}")));
+            let hits = place.work_on(&path, Task::Search { query: query.clone(), limit: MAX_MATCHES + 1 }).await?;
+            rows.extend(hits.iter().flat_map(|hits| hits.lines()).map(str::to_owned));
             if rows.len() > MAX_MATCHES {
                 rows.truncate(MAX_MATCHES);
                 rows.push("[There are more. Use a longer query, or read_file from the last line shown.]".into());
@@ -172,20 +149,12 @@ impl Tool for DeleteFile {
     }
 }
 
-async fn read_text(place: &impl Place, path: &FilePath) -> Result<Text, String> {
+async fn on_text(place: &impl Place, path: &FilePath, task: Task) -> Outcome {
     let not_text = || format!("{path} is not a text file. To see a picture or a PDF, ask the user to attach it.");
-    place.read(path).await?.ok_or_else(not_text)
+    place.work_on(path, task).await?.ok_or_else(not_text)
 }
 
 /// Other changes need no approval, as the user can undo them.
 fn question_about(verb: &str, path: &FilePath) -> Option<String> {
     path.steers_agents().then(|| format!("Allow the agent to {verb} {path}? Agents take instructions from this file."))
-}
-
-/// The part of `line` around a lower-case `query`.
-fn around<'a>(line: &'a str, query: &str) -> Option<&'a str> {
-    // Lowering can shift offsets a little, which the context absorbs.
-    let at = line.to_lowercase().find(query)?;
-    let start = line.floor_char_boundary(at.saturating_sub(MATCH_CONTEXT_BYTES));
-    Some(line[start..line.floor_char_boundary(at + query.len() + MATCH_CONTEXT_BYTES)].trim_end())
 }

@@ -6,6 +6,7 @@ mod files;
 mod page;
 mod path;
 mod place;
+mod task;
 mod text;
 mod weather;
 
@@ -18,7 +19,8 @@ use serde_json::{Value, json};
 pub use page::PageTool;
 pub use path::FilePath;
 pub use place::{FileInfo, LocalTime, Place, Workspace};
-pub use text::{Text, file_part};
+pub use task::{Done, Task};
+pub use text::{Glimpse, Text};
 
 /// Either is text for the model.
 pub type Outcome = Result<String, String>;

@@ -3,7 +3,7 @@
 use agent::Weather;
 use serde_json::Value;
 
-use crate::{FilePath, Outcome, Text};
+use crate::{FilePath, Outcome, Task};
 
 pub trait Place: Workspace {
     /// Calls the `calculator` crate, wherever its weight and its work are out of the way.
@@ -21,11 +21,10 @@ pub trait Workspace {
     /// Every file, sorted by path.
     async fn list(&self) -> Result<Vec<FileInfo>, String>;
 
-    /// Fails if there is no such file. None if it is not text.
-    async fn read(&self, path: &FilePath) -> Result<Option<Text>, String>;
+    /// Runs a task on a file's text, and stores its edit unless the file has changed meanwhile. None if it is not text.
+    async fn work_on(&self, path: &FilePath, task: Task) -> Result<Option<String>, String>;
 
-    /// With a `version`, fails unless the file is still as it was read.
-    async fn write(&self, path: &FilePath, content: &str, version: Option<&str>) -> Result<(), String>;
+    async fn write(&self, path: &FilePath, content: &str) -> Result<(), String>;
 
     async fn delete(&self, path: &FilePath) -> Result<(), String>;
 }

@@ -1,21 +1,17 @@
 //! A text file, and how it is cut to what a model should read at once.
 
-use agent::Part;
-
-use crate::FilePath;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 40_000;
 /// A longer line counts as several, so that all of a minified file can be reached.
 const MAX_LINE_BYTES: usize = 20_000;
 const ATTACHED_BYTES: usize = 20_000;
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Text {
     pub content: String,
     /// Whether the file had a byte-order mark, or was not UTF-8.
     pub needs_mark: bool,
-    /// Changes whenever the file does.
-    pub version: String,
 }
 
 impl Text {
@@ -27,8 +23,8 @@ impl Text {
 
     /// Models and text boxes write `\n`, whatever the file has.
     pub(crate) fn in_own_line_ends(&self, text: &str) -> String {
-        let lines = self.content.matches('\n').count();
-        let all_crlf = lines > 0 && self.content.matches("\r\n").count() == lines;
+        let mut before_ends = self.content.split('\n').rev().skip(1).peekable();
+        let all_crlf = before_ends.peek().is_some() && before_ends.all(|line| line.ends_with('\r'));
         if all_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
     }
 }
@@ -60,10 +56,17 @@ pub(crate) fn excerpt(text: &str, first: usize, max_lines: usize, max_bytes: usi
     shown
 }
 
-/// A text file as an attachment to a message.
-pub fn file_part(path: &FilePath, content: &str) -> Part {
-    let start = excerpt(content, 1, usize::MAX, ATTACHED_BYTES);
-    Part::File { path: path.to_string(), lines: lines(content).count(), start }
+/// What the model is given of an attached text file.
+#[derive(Serialize, Deserialize)]
+pub struct Glimpse {
+    pub lines: usize,
+    pub start: String,
+}
+
+impl Glimpse {
+    pub fn of(content: &str) -> Self {
+        Self { lines: lines(content).count(), start: excerpt(content, 1, usize::MAX, ATTACHED_BYTES) }
+    }
 }
 
 /// Joins rows until the output is full, and then says how to see the rest.

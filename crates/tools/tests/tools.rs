@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use agent::Weather;
 use serde_json::{Value, json};
-use tools::{FileInfo, FilePath, LocalTime, Outcome, Place, Text, Toolbox, Workspace};
+use tools::{FileInfo, FilePath, LocalTime, Outcome, Place, Task, Text, Toolbox, Workspace};
 
 #[derive(Default)]
 struct Memory(RefCell<BTreeMap<FilePath, String>>);
@@ -32,12 +32,14 @@ impl Workspace for Memory {
             .collect())
     }
 
-    async fn read(&self, path: &FilePath) -> Result<Option<Text>, String> {
+    async fn work_on(&self, path: &FilePath, task: Task) -> Result<Option<String>, String> {
         let content = self.0.borrow().get(path).ok_or("missing")?.clone();
-        Ok(Some(Text { content, needs_mark: false, version: String::new() }))
+        let done = task.run(path, &Text { content, needs_mark: false })?;
+        self.0.borrow_mut().extend(done.edited.map(|edited| (path.clone(), edited)));
+        Ok(Some(done.said))
     }
 
-    async fn write(&self, path: &FilePath, content: &str, _: Option<&str>) -> Result<(), String> {
+    async fn write(&self, path: &FilePath, content: &str) -> Result<(), String> {
         self.0.borrow_mut().insert(path.clone(), content.to_owned());
         Ok(())
     }

@@ -8,6 +8,7 @@ mod text;
 use jobs::{Job, Prepared};
 use js_sys::{Array, Uint8Array};
 use serde::Serialize;
+use tools::{FilePath, Glimpse, Task};
 use wasm_bindgen::prelude::*;
 use web_sys::Blob;
 
@@ -30,7 +31,8 @@ pub async fn answer(job: String, blob: Option<Blob>) -> Array {
     let mut returned = None;
     let result = match (serde_json::from_str(&job), blob) {
         (Ok(Job::Calculate(expression)), _) => json(calculator::evaluate(&expression)),
-        (Ok(Job::Decode), Some(blob)) => json(bytes(&blob).await.map(|bytes| text::decode(&bytes))),
+        (Ok(Job::Decode(most)), Some(blob)) => json(bytes(&blob).await.map(|bytes| text::start_of(&bytes, most))),
+        (Ok(Job::WorkOn(path, task)), Some(blob)) => json(work_on(&path, task, &blob, &mut returned).await),
         (Ok(Job::Prepare), Some(blob)) => json(prepare(&blob, &mut returned).await),
         (Ok(Job::Highlight { code, language }), _) => {
             let spans = highlight(&code, &language).await.ok().and_then(|spans| spans.as_string());
@@ -51,7 +53,9 @@ pub async fn answer(job: String, blob: Option<Blob>) -> Array {
             })
         }
         (Ok(Job::Diff { before, after }), _) => json(Ok(text::diff(&before, &after))),
-        (Ok(Job::Decode | Job::Prepare) | Err(_), _) => json::<()>(Err("Reload the page: it is out of date.".into())),
+        (Ok(Job::Decode(_) | Job::WorkOn(..) | Job::Prepare) | Err(_), _) => {
+            json::<()>(Err("Reload the page: it is out of date.".into()))
+        }
     };
     Array::of2(&result.into(), &returned.into())
 }
@@ -66,6 +70,19 @@ async fn bytes(blob: &Blob) -> Result<Vec<u8>, String> {
     Ok(Uint8Array::new(&buffer).to_vec())
 }
 
+async fn work_on(
+    path: &FilePath,
+    task: Task,
+    blob: &Blob,
+    returned: &mut Option<Blob>,
+) -> Result<Option<String>, String> {
+    let Some(text) = text::decode(&bytes(blob).await?) else { return Ok(None) };
+    let done = task.run(path, &text)?;
+    let stored = |edited: String| Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(edited.as_bytes())));
+    *returned = done.edited.map(stored).transpose().map_err(|_| "The browser has no room for the edited file.")?;
+    Ok(Some(done.said))
+}
+
 /// What a file is comes from its bytes, never from its name.
 async fn prepare(blob: &Blob, returned: &mut Option<Blob>) -> Result<Prepared, String> {
     if let Some(bitmap) = picture::decode(blob).await {
@@ -78,8 +95,8 @@ async fn prepare(blob: &Blob, returned: &mut Option<Blob>) -> Result<Prepared, S
     if bytes.trim_ascii_start().starts_with(b"%PDF-") {
         return pdf::pages(bytes).map(|pages| Prepared::Pdf { pages });
     }
-    if let Some(decoded) = text::decode(&bytes) {
-        return Ok(Prepared::Text(decoded.text));
+    if let Some(text) = text::decode(&bytes) {
+        return Ok(Prepared::Text(Glimpse::of(&text.content)));
     }
     Err(picture::advice_for(&bytes)
         .unwrap_or("The agent reads pictures, PDFs and text. Save it as a PDF, or as text or CSV.")

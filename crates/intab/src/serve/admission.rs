@@ -1,8 +1,11 @@
 //! Decides whether a request may go on, and what it could cost.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent::Definition;
+use anyhow::Context;
+use axum::body::Bytes;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -17,6 +20,8 @@ use crate::reservation::Reservation;
 
 /// What a PDF is taken to fill when the API will not count it.
 const LARGEST_CONTEXT_TOKENS: u64 = 1_000_000;
+/// Parsing a larger one on the server's one thread would hold up every stream.
+const LARGEST_QUICK_BODY: usize = 256 * 1024;
 const SECONDS_A_DAY: i64 = 24 * 3600;
 
 pub struct Admitted {
@@ -38,7 +43,8 @@ fn thread_owner(caller: &Caller, agent: Option<&Definition>) -> String {
     digest[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub async fn admit(server: &Server, caller: &Caller, head: &Parts, bytes: &[u8]) -> Result<Admitted, Refusal> {
+/// What the body alone says, and whose threads it may continue.
+fn read(server: &Server, caller: &Caller, bytes: &[u8]) -> Result<(Admitted, Vec<String>), Refusal> {
     let parsed = if server.public.is_some() { strict_json::parse(bytes) } else { serde_json::from_slice(bytes) };
     let body: Value =
         parsed.map_err(|error| Refusal::invalid(format!("The request body is not valid JSON: {error}")))?;
@@ -50,12 +56,21 @@ pub async fn admit(server: &Server, caller: &Caller, head: &Parts, bytes: &[u8])
     };
     let changed =
         || Refusal::new(StatusCode::BAD_REQUEST, "agent_changed", "The request is not that of an agent served here.");
-    let mut admitted = Admitted {
+    let admitted = Admitted {
         visitor: caller.0.clone(),
         reservation: Reservation::read(&body, bytes.len()).map_err(Refusal::invalid)?,
         thread_owner: owners.first().ok_or_else(changed)?.clone(),
     };
-    drop(body);
+    Ok((admitted, owners))
+}
+
+pub async fn admit(server: &Arc<Server>, caller: Caller, head: &Parts, bytes: Bytes) -> Result<Admitted, Refusal> {
+    let (mut admitted, owners) = if bytes.len() <= LARGEST_QUICK_BODY {
+        read(server, &caller, &bytes)?
+    } else {
+        let server = server.clone();
+        tokio::task::spawn_blocking(move || read(&server, &caller, &bytes)).await.context("reading a body failed")??
+    };
 
     // A request that continues a thread is small, but is billed for the whole history.
     if let Some(reply) = admitted.reservation.continues.clone() {

@@ -1,18 +1,22 @@
 //! The app's files, from inside the binary.
 
 use std::io::Read;
+use std::net::SocketAddr;
 
-use agent::Settings;
+use agent::{MODELS_PATH, SETTINGS_PATH, Settings};
 use anyhow::Result;
 use axum::body::Body;
-use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_SECURITY_POLICY};
+use axum::extract::ConnectInfo;
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, LINK};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::Shared;
 use super::refusal::Refusal;
+use super::{Server, Shared, caller};
 use crate::config::web_address;
 use crate::public::Public;
+
+type Peer = ConnectInfo<SocketAddr>;
 
 struct Asset {
     name: &'static str,
@@ -38,8 +42,8 @@ impl Policies {
         let (forecast, geocoding) = (origin(&settings.weather.forecast_url)?, origin(&settings.weather.geocoding_url)?);
         let framed_by = |ancestors: &str| {
             HeaderValue::try_from(format!(
-                "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self' blob:; \
-                 connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; \
+                "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' {SCRIPT_HASH}; style-src {STYLE_HASH}; \
+                 img-src 'self' blob:; connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; \
                  frame-ancestors {}",
                 if ancestors.is_empty() { "'none'" } else { ancestors }
             ))
@@ -51,22 +55,35 @@ impl Policies {
     }
 }
 
-pub async fn page(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Response, Refusal> {
+pub async fn page(server: Shared, peer: Peer, uri: Uri, headers: HeaderMap) -> Result<Response, Refusal> {
     if let Some(origin) = server.guard.canonical_origin(&headers) {
         let path = uri.path_and_query().map_or("/", |path| path.as_str());
         return Ok(Redirect::temporary(&format!("{origin}{path}")).into_response());
     }
-    index(&server.policies.page, &headers)
+    index(&server, &server.policies.page, peer, &headers)
 }
 
-pub async fn frame(server: Shared, headers: HeaderMap) -> Result<Response, Refusal> {
-    index(&server.policies.frame, &headers)
+pub async fn frame(server: Shared, peer: Peer, headers: HeaderMap) -> Result<Response, Refusal> {
+    index(&server, &server.policies.frame, peer, &headers)
 }
 
-fn index(policy: &HeaderValue, headers: &HeaderMap) -> Result<Response, Refusal> {
+fn index(server: &Server, policy: &HeaderValue, peer: Peer, headers: &HeaderMap) -> Result<Response, Refusal> {
     let missing =
         || Refusal::new(StatusCode::NOT_FOUND, "no_app", "This binary was built without the app. Run: make build");
-    respond(policy, "index.html", "no-cache", headers).ok_or_else(missing)
+    let page = respond(policy, "index.html", "no-cache", headers).ok_or_else(missing)?;
+    Ok(([(LINK, preloads(caller::name(server, *peer, headers).is_ok()))], page).into_response())
+}
+
+/// All that a first message waits for, asked for at once. A preload cannot carry a token.
+fn preloads(needs_no_token: bool) -> String {
+    let app = format!("{FOLDER}intab-web_bg.wasm");
+    let fetched = [app.as_str()].into_iter().chain([SETTINGS_PATH, MODELS_PATH].into_iter().filter(|_| needs_no_token));
+    let scripts = ["intab-web", "markdown-dom"].map(|name| format!("<{FOLDER}{name}.js>; rel=modulepreload"));
+    fetched
+        .map(|path| format!("<{path}>; rel=preload; as=fetch; crossorigin"))
+        .chain(scripts)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// `embed.js` and its types. Other sites name them, so their addresses have no hash.
@@ -113,7 +130,6 @@ fn content_type(name: &str) -> &'static str {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
         Some("ts") => "text/plain; charset=utf-8",
-        Some("css") => "text/css",
         Some("wasm") => "application/wasm",
         Some("svg") => "image/svg+xml",
         _ => "application/octet-stream",

@@ -30,18 +30,22 @@ pub async fn identify(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
-    let caller = Caller(match &server.public {
-        Some(public) => visitor(&server, public, *peer, request.headers())?,
-        None if server.guard.is_owner(*peer, request.headers()) => OWNER.into(),
-        None => {
-            let message = "From another machine, open the address with the ?token= that intab printed when it started.";
-            return Err(Refusal::new(StatusCode::UNAUTHORIZED, "token_needed", message));
-        }
-    });
+    let caller = Caller(name(&server, *peer, request.headers())?);
     request.extensions_mut().insert(caller.clone());
     let mut response = next.run(request).await;
     response.extensions_mut().insert(caller);
     Ok(response)
+}
+
+pub fn name(server: &Server, peer: SocketAddr, headers: &HeaderMap) -> Result<String, Refusal> {
+    match &server.public {
+        Some(public) => visitor(server, public, peer, headers),
+        None if server.guard.is_owner(peer, headers) => Ok(OWNER.into()),
+        None => {
+            let message = "From another machine, open the address with the ?token= that intab printed when it started.";
+            Err(Refusal::new(StatusCode::UNAUTHORIZED, "token_needed", message))
+        }
+    }
 }
 
 fn visitor(server: &Server, public: &Public, peer: SocketAddr, headers: &HeaderMap) -> Result<String, Refusal> {

@@ -5,12 +5,11 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use futures_util::stream;
 
 use super::caller::Caller;
 use super::meter::Meter;
 use super::refusal::Refusal;
-use super::{Shared, admission, relay};
+use super::{Shared, admission, batch, relay};
 
 pub async fn create(
     State(server): Shared,
@@ -21,7 +20,7 @@ pub async fn create(
     let request = relay::request(&server, &caller, &head).await?;
     let mut slot = server.load.enter(&caller.0)?;
     let body = slot.read(body).await?;
-    let admitted = admission::admit(&server, &caller, &head, &body).await?;
+    let admitted = admission::admit(&server, caller, &head, body.clone()).await?;
 
     // From here on, a client that leaves drops the meter, which settles, and the request, which cancels upstream.
     let mut meter = Meter::start(server.clone(), admitted, slot).await?;
@@ -46,10 +45,6 @@ pub async fn create(
         meter.read_whole(&body).await;
         return Ok((headers, body).into_response());
     }
-    let chunks = stream::try_unfold((response, meter), async |(mut response, mut meter)| {
-        let Some(chunk) = response.chunk().await? else { return reqwest::Result::Ok(None) };
-        meter.read(&chunk).await;
-        Ok(Some((chunk, (response, meter))))
-    });
-    Ok((headers, Body::from_stream(chunks)).into_response())
+    let batches = batch::metered(response, meter, batch::interval(&head.headers));
+    Ok((headers, Body::from_stream(batches)).into_response())
 }

@@ -58,6 +58,10 @@ impl Meter {
         }
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.open.is_none()
+    }
+
     pub async fn read_whole(&mut self, body: &[u8]) {
         self.reply = Accumulator::of_whole(&serde_json::from_slice(body).unwrap_or_default());
         self.finish().await;

@@ -2,6 +2,7 @@
 
 mod admission;
 mod assets;
+mod batch;
 mod caller;
 mod guard;
 mod listener;
@@ -94,7 +95,8 @@ pub async fn run(options: Options) -> Result<()> {
 }
 
 fn routes(server: Arc<Server>) -> Router {
-    let api = Router::new().route("/v1/messages", post(messages::create)).route("/api/settings", get(setup::settings));
+    let api =
+        Router::new().route("/v1/messages", post(messages::create)).route(agent::SETTINGS_PATH, get(setup::settings));
     let api = match server.public {
         Some(_) => api.route("/v1/models", get(relay::served_models)),
         None => api

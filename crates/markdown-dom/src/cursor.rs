@@ -1,0 +1,110 @@
+//! The end of an open element, where its content is added and taken back.
+//!
+//! A browser lays out the whole of a paragraph for each new word. So a long one goes on in *runs*, each a block of its
+//! own until the paragraph is complete. Code and broken lines start a run where a line starts anyway.
+
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Element, Text};
+
+use crate::{Result, element};
+
+const RUN: &str = "run";
+const GROWING: &str = "growing";
+const RUN_BYTES: usize = 2000;
+/// With no line's end in this much, a run starts inside a line, which looks broken until the paragraph is complete.
+const LONGEST_RUN_BYTES: usize = 4000;
+
+pub struct Cursor {
+    /// The node that its parent holds, and the one that holds its content.
+    pub outer: Element,
+    pub inner: Element,
+    /// `inner`, or the last run in it.
+    end: Element,
+    /// The text that `end` has been given, that of its children included.
+    pub bytes: usize,
+    pub is_at_line_start: bool,
+}
+
+impl Cursor {
+    pub fn new(outer: Element, inner: Element) -> Self {
+        Self { outer, end: inner.clone(), inner, bytes: 0, is_at_line_start: false }
+    }
+
+    /// Goes back into a complete element.
+    pub fn reopen(outer: Element, inner: Element) -> Self {
+        Self { end: last_run(&inner), ..Self::new(outer, inner) }
+    }
+
+    pub fn append(&mut self, child: &Element) -> Result {
+        self.is_at_line_start = false;
+        self.end.append_child(child).map(drop)
+    }
+
+    pub fn write(&mut self, text: &str) -> Result {
+        let (rest_of_run, next_run) = text.split_at(self.run_end(text).unwrap_or(text.len()));
+        self.extend(rest_of_run)?;
+        if !next_run.is_empty() {
+            self.inner.class_list().add_1(GROWING)?;
+            (self.end, self.bytes) = (element("span", &[("class", RUN)])?, 0);
+            self.inner.append_child(&self.end)?;
+            self.extend(next_run)?;
+        }
+        self.is_at_line_start = text.ends_with('\n');
+        Ok(())
+    }
+
+    fn run_end(&self, text: &str) -> Option<usize> {
+        if self.bytes < RUN_BYTES || !matches!(self.inner.local_name().as_str(), "p" | "code") {
+            return None;
+        }
+        let after = |ends: &[char]| text.match_indices(ends).next().map(|(at, end)| at + end.len());
+        let in_line = || after(&[' ', '。', '，']).filter(|_| self.bytes >= LONGEST_RUN_BYTES);
+        self.is_at_line_start.then_some(0).or_else(|| after(&['\n'])).or_else(in_line)
+    }
+
+    /// Adding to the same node keeps a selection in it.
+    fn extend(&mut self, text: &str) -> Result {
+        self.bytes += text.len();
+        match self.last_text() {
+            _ if text.is_empty() => Ok(()),
+            Some(node) => node.append_data(text),
+            None => self.end.append_with_str_1(text),
+        }
+    }
+
+    fn last_text(&self) -> Option<Text> {
+        self.end.last_child()?.dyn_into().ok()
+    }
+
+    pub fn trim(&mut self, mut units: u32) -> Result {
+        self.is_at_line_start = false;
+        while units > 0 {
+            self.leave_empty_run();
+            let node = self.last_text().ok_or(JsValue::NULL)?;
+            let kept = node.length().saturating_sub(units);
+            units -= node.length() - kept;
+            if kept == 0 { node.remove() } else { node.delete_data(kept, u32::MAX)? }
+        }
+        Ok(())
+    }
+
+    pub fn last_element(&mut self) -> Result<Element> {
+        self.leave_empty_run();
+        self.end.last_element_child().ok_or(JsValue::NULL)
+    }
+
+    fn leave_empty_run(&mut self) {
+        if self.end != self.inner && !self.end.has_child_nodes() {
+            self.end.remove();
+            self.end = last_run(&self.inner);
+        }
+    }
+
+    pub fn close(&self) -> Result {
+        self.inner.class_list().remove_1(GROWING)
+    }
+}
+
+fn last_run(inner: &Element) -> Element {
+    inner.last_element_child().filter(|last| last.class_name() == RUN).unwrap_or_else(|| inner.clone())
+}

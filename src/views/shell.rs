@@ -1,0 +1,78 @@
+//! The static page that is up before the app is, and what `static/boot.js` has queued in it.
+//!
+//! The app builds around its text box and never replaces it, so the focus, a phone's keyboard and a syllable that is
+//! being composed all carry on.
+
+use agent::Part;
+use gloo_events::{EventListener, EventListenerOptions};
+use js_sys::Array;
+use leptos::prelude::*;
+use send_wrapper::SendWrapper;
+use wasm_bindgen::prelude::*;
+use web_sys::{AbortController, Element, EventTarget, File};
+
+use super::composer::text_area;
+use crate::app::app;
+use crate::chat::Chat;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = ["queue", "messages"], js_name = splice)]
+    fn take_messages(from: u32) -> Array;
+    #[wasm_bindgen(js_namespace = ["queue", "files"], js_name = splice)]
+    fn take_files(from: u32) -> Array;
+    #[wasm_bindgen(thread_local_v2, js_namespace = queue, js_name = listening)]
+    static LISTENING: AbortController;
+}
+
+pub fn find(selector: &str) -> Element {
+    document().query_selector(selector).ok().flatten().expect("index.html has it")
+}
+
+/// Puts a view in the place of an element, for good.
+pub fn fill(selector: &str, view: impl IntoView + 'static) {
+    let (slot, mut mounted) = (find(selector), view.into_any().build());
+    mounted.mount(&slot.parent_element().expect("it is in the page"), Some(&slot));
+    slot.remove();
+    std::mem::forget(mounted);
+}
+
+/// The view is made anew for each chat that is shown.
+pub fn fill_for_chat(selector: &str, view: fn(Chat) -> AnyView) {
+    fill(selector, move || app().current.get().map(view));
+}
+
+/// Listens for as long as the calling view lives.
+pub fn listen<E: JsCast>(target: &EventTarget, event: &'static str, react: impl Fn(&E) + 'static) {
+    let options = EventListenerOptions::enable_prevent_default();
+    let listener = EventListener::new_with_options(target, event, options, move |event| react(event.unchecked_ref()));
+    StoredValue::new(SendWrapper::new(listener));
+}
+
+/// Does what the user asked for while the app was loading.
+pub fn take_queued() {
+    let chat = app().chat();
+    let messages: Vec<_> =
+        take_messages(0).iter().filter_map(|text| Some(vec![Part::Text(text.as_string()?)])).collect();
+    let files: Vec<_> =
+        take_files(0).iter().map(File::unchecked_from_js).map(|file| (file.name(), file.into())).collect();
+    if files.is_empty() {
+        return messages.into_iter().for_each(|parts| chat.say(parts));
+    }
+    chat.attach(files);
+    if !messages.is_empty() {
+        chat.draft.take_back(messages);
+        chat.send_draft();
+    }
+}
+
+/// Ends the queueing. What was typed meanwhile goes after any draft that the chat already has.
+pub fn take_over() {
+    LISTENING.with(AbortController::abort);
+    take_queued();
+    let typed = text_area().value();
+    app().chat().draft.text.update(|text| {
+        *text += if text.is_empty() || typed.is_empty() { "" } else { "\n\n" };
+        *text += &typed;
+    });
+}
