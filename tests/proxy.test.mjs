@@ -48,7 +48,7 @@ test('words pass at once, and a client that leaves cancels upstream', async (t) 
 
 test('a client that asks for batches gets the same bytes in fewer pieces, and all that came before a break', async (t) => {
   const server = await serve(t);
-  const { sse: events } = sse([[{ type: 'text', text: '' }, ...times(60, (n) => ({ type: 'text_delta', text: `word${n} ` }))]], 'end_turn');
+  const events = sse([[{ type: 'text', text: '' }, ...times(60, (n) => ({ type: 'text_delta', text: `word${n} ` }))]], 'end_turn').sse.replaceAll('  \n', '\n');
   async function pieces(reply) {
     const read = [];
     server.api.script({ sse: events, delayMs: 2, ...reply });

@@ -69,9 +69,13 @@ journey('one long block streams in pieces, and ends as one, with its selection',
     await app.click('New chat');
   }
 
+  await app.ask('table', { text: `| a | b |\n|---|---|\n${times(400, (n) => `| row ${n} | **cell ${n}** |\n`).join('')}\nAfter.`, deltaChars: 23, delayMs: 2 });
+  assert.deepEqual(await app.log.getByRole('cell').allTextContents(), times(400, (n) => [`row ${n}`, `cell ${n}`]).flat());
+  await app.click('New chat');
+
   app.api.script({ text: 'many words '.repeat(1500), deltaChars: 23, delayMs: 4 });
   await app.send('go');
-  await app.log.locator('.run').first().evaluate((run) => getSelection().setBaseAndExtent(run.firstChild, 0, run.firstChild, 1));
+  await app.log.locator('p .run').first().evaluate((run) => getSelection().setBaseAndExtent(run.firstChild, 0, run.firstChild, 1));
   await app.rests();
   assert.match(await app.page.evaluate(() => getSelection().toString()), /^[mw]$/);
 });

@@ -3,21 +3,19 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use agent::{Activity, Call, Driver, Part, Piece, Request, SendError};
+use agent::{Activity, Call, Driver, Part, Request, SendError};
 use claude::ApiError;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
 use futures_util::{Stream, StreamExt};
 use gloo_timers::callback::Timeout;
-use js_sys::Uint8Array;
 use serde_json::Value;
-use wasm_bindgen::JsValue;
-use web_sys::{AbortController, Blob};
+use web_sys::AbortController;
 
 use super::{Chat, ChatNews};
 use crate::api;
 use crate::app::app;
-use crate::browser::{blob, clock};
+use crate::browser::clock;
 use crate::embed::embed;
 use crate::place::Tab;
 
@@ -48,32 +46,11 @@ impl Drop for Cancel {
     }
 }
 
-impl TabDriver {
-    async fn encoded(&self, hash: &str) -> Option<Blob> {
-        let cache = &self.chat.run.encoded;
-        if !cache.borrow().contains_key(hash) {
-            let encoded = blob::base64(&self.chat.blob(hash).await?).await.ok()?;
-            cache.borrow_mut().insert(hash.to_owned(), encoded);
-        }
-        cache.borrow().get(hash).cloned()
-    }
-
-    async fn body(&self, pieces: Vec<Piece>) -> Result<JsValue, SendError> {
-        let mut parts = Vec::new();
-        for piece in pieces {
-            parts.push(match piece {
-                Piece::Json(json) => Uint8Array::from(&json[..]).into(),
-                Piece::Base64(hash) => self.encoded(&hash).await.ok_or(SendError::MissingBlob(hash))?.into(),
-            });
-        }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { blob::join(parts).into() })
-    }
-}
-
 impl Driver for TabDriver {
     async fn send(&self, request: Request) -> Result<impl Stream<Item = Result<Vec<u8>, ApiError>>, SendError> {
         let cancel = Cancel { controller: AbortController::new().expect("it cannot fail"), chat: self.chat };
-        let response = api::messages(self.body(request.body).await?, request.beta, cancel.controller.signal()).await;
+        let response =
+            api::messages(self.chat.body(request.body).await?, request.beta, cancel.controller.signal()).await;
         Ok(response.map_err(SendError::Api)?.inspect(move |_| {
             let _lives_with_the_stream = &cancel;
         }))

@@ -1,5 +1,6 @@
 //! A chat that is open in this tab: its log, kept in step with the store, and all that is going on in it.
 
+mod body;
 mod draft;
 mod driver;
 mod live;
@@ -50,6 +51,7 @@ pub struct State {
     pub run: running::RunState,
     /// Attachments made in this tab. The store gets each with the entry that names it.
     pub blobs: RefCell<Vec<Hashed>>,
+    encoded: body::Encoded,
     pending: redraw::Pending,
     /// How many of the log's entries the store has.
     stored: Cell<usize>,
@@ -210,7 +212,7 @@ impl Chat {
             self.log.take();
             self.stored.set(0);
             self.loading.set(true);
-            self.run.encoded.take();
+            self.encoded.clear();
             self.live.clear();
         }
     }

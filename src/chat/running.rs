@@ -1,8 +1,6 @@
 //! Who runs a chat. The runner holds a lock on it, and other tabs follow.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-
 use std::sync::Arc;
 
 use crate::embed::embed;
@@ -13,7 +11,6 @@ use futures_util::{FutureExt, TryFutureExt};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen_futures::spawn_local;
-use web_sys::Blob;
 
 use super::Chat;
 use super::driver::TabDriver;
@@ -42,8 +39,6 @@ pub struct RunState {
     pub(super) answer: RefCell<Option<oneshot::Sender<bool>>>,
     /// Dropping it stops the run.
     pub(super) stop: RefCell<Option<oneshot::Sender<()>>>,
-    /// Attachments as base64, by hash. Every request of a chat may hold them all.
-    pub(super) encoded: RefCell<BTreeMap<String, Blob>>,
     /// Dropping them wakes whoever waits for the run to end.
     waiters: RefCell<Vec<oneshot::Sender<()>>>,
     next: RefCell<Option<Start>>,

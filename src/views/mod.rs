@@ -4,6 +4,7 @@ mod attachment;
 mod block;
 mod composer;
 mod dialog;
+mod enhance;
 mod file_history;
 mod file_view;
 mod files;

@@ -11,6 +11,9 @@ use super::welcome::Welcome;
 use crate::chat::{Chat, Runner};
 
 const TURNS_AT_ONCE: usize = 20;
+/// A chat opens with fewer turns if they hold this much text, which fills several screens.
+const ENOUGH_BYTES: usize = 5000;
+const FEWEST_TURNS: usize = 8;
 const NEAR_END_PX: i32 = 48;
 const NEAR_TOP_PX: i32 = 600;
 
@@ -107,9 +110,15 @@ pub fn Transcript(chat: Chat) -> impl IntoView {
     // The newest turns are mounted, and all from this entry on.
     let mounted_from = RwSignal::new(EntryId::MAX);
     let turns = Memo::new(move |_| {
-        let wanted = |(count, turn): &(usize, TurnEntries)| *count < TURNS_AT_ONCE || turn.prompt >= mounted_from.get();
-        let mut turns: Vec<_> =
-            chat.read(|log| turns_backwards(chat, log).enumerate().take_while(wanted).map(|(_, turn)| turn).collect());
+        let mut turns: Vec<_> = chat.read(|log| {
+            let mut bytes = 0;
+            let wanted = |(count, turn): &(usize, TurnEntries)| {
+                let is_recent = *count < if bytes < ENOUGH_BYTES { TURNS_AT_ONCE } else { FEWEST_TURNS };
+                bytes += turn.rest.iter().flat_map(|&id| log.entries()[id].body.texts()).map(str::len).sum::<usize>();
+                is_recent || turn.prompt >= mounted_from.get()
+            };
+            turns_backwards(chat, log).enumerate().take_while(wanted).map(|(_, turn)| turn).collect()
+        });
         turns.reverse();
         turns
     });

@@ -12,6 +12,7 @@ pub struct Request {
     pub beta: Option<&'static str>,
 }
 
+#[derive(PartialEq)]
 pub enum Piece {
     Json(Vec<u8>),
     /// The base64 of the blob with this hash.

@@ -1,17 +1,19 @@
 //! The end of an open element, where its content is added and taken back.
 //!
-//! A browser lays out the whole of a paragraph for each new word. So a long one goes on in *runs*, each a block of its
-//! own until the paragraph is complete. Code and broken lines start a run where a line starts anyway.
+//! For each new word, a browser lays out the whole of its paragraph, and visits every row of its table and every block
+//! of its reply. So a long element goes on in *runs*, each laid out by itself until the reply is complete.
+
+use std::iter::successors;
 
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Element, Text};
+use web_sys::{Element, HtmlElement, Text};
 
 use crate::{Result, element};
 
 const RUN: &str = "run";
 const GROWING: &str = "growing";
 const RUN_BYTES: usize = 2000;
-/// With no line's end in this much, a run starts inside a line, which looks broken until the paragraph is complete.
+/// With no line's end in this much, a run starts inside a line, which looks broken until the reply is complete.
 const LONGEST_RUN_BYTES: usize = 4000;
 
 pub struct Cursor {
@@ -37,6 +39,15 @@ impl Cursor {
 
     pub fn append(&mut self, child: &Element) -> Result {
         self.is_at_line_start = false;
+        match (self.bytes >= RUN_BYTES).then(|| self.inner.local_name()).as_deref() {
+            Some("div" | "blockquote") => self.start_run("div")?,
+            Some("table") => {
+                let widths = column_widths(&self.inner).unwrap_or_default();
+                self.start_run("tbody")?;
+                self.end.unchecked_ref::<HtmlElement>().style().set_property("--columns", &widths)?;
+            }
+            _ => {}
+        }
         self.end.append_child(child).map(drop)
     }
 
@@ -44,15 +55,20 @@ impl Cursor {
         let (rest_of_run, next_run) = text.split_at(self.run_end(text).unwrap_or(text.len()));
         self.extend(rest_of_run)?;
         if !next_run.is_empty() {
-            self.inner.class_list().add_1(GROWING)?;
-            (self.end, self.bytes) = (element("span", &[("class", RUN)])?, 0);
-            self.inner.append_child(&self.end)?;
+            self.start_run("span")?;
             self.extend(next_run)?;
         }
         self.is_at_line_start = text.ends_with('\n');
         Ok(())
     }
 
+    fn start_run(&mut self, tag: &str) -> Result {
+        self.inner.class_list().add_1(GROWING)?;
+        (self.end, self.bytes) = (element(tag, &[("class", RUN)])?, 0);
+        self.inner.append_child(&self.end).map(drop)
+    }
+
+    /// Where in this text the next run starts, if one does.
     fn run_end(&self, text: &str) -> Option<usize> {
         if self.bytes < RUN_BYTES || !matches!(self.inner.local_name().as_str(), "p" | "code") {
             return None;
@@ -99,12 +115,22 @@ impl Cursor {
             self.end = last_run(&self.inner);
         }
     }
+}
 
-    pub fn close(&self) -> Result {
-        self.inner.class_list().remove_1(GROWING)
+/// Makes each long element one again.
+pub fn join_runs(root: &Element) -> Result {
+    while let Some(growing) = root.query_selector(&format!(".{GROWING}"))? {
+        growing.class_list().remove_1(GROWING)?;
     }
+    Ok(())
 }
 
 fn last_run(inner: &Element) -> Element {
     inner.last_element_child().filter(|last| last.class_name() == RUN).unwrap_or_else(|| inner.clone())
+}
+
+/// As the first rows have made them. None while the table is out of sight.
+fn column_widths(table: &Element) -> Option<String> {
+    let cells = successors(table.first_element_child()?.first_element_child(), Element::next_element_sibling);
+    cells.map(|cell| Some(cell.client_width()).filter(|&width| width > 0).map(|width| format!("{width}px "))).collect()
 }

@@ -34,11 +34,18 @@ impl Writer {
     pub fn write(&mut self, text: &str, is_last: bool) {
         let patches = if is_last { std::mem::take(&mut self.stream).finish(text) } else { self.stream.push(text) };
         // Only something else changing our nodes, such as a page translator, can make this fail.
-        drop(patches.into_iter().try_for_each(|patch| self.apply(patch)));
+        drop(patches.into_iter().try_for_each(|patch| self.apply(patch, is_last)));
+        if let Some(root) = self.open.first().filter(|_| is_last) {
+            drop(cursor::join_runs(&root.inner));
+        }
     }
 
-    fn apply(&mut self, patch: Patch) -> Result {
+    fn apply(&mut self, patch: Patch, is_last: bool) -> Result {
         let cursor = self.open.last_mut().ok_or(JsValue::NULL)?;
+        // What will not grow needs no more runs.
+        if is_last {
+            cursor.bytes = 0;
+        }
         match patch {
             Patch::Open(kind) => {
                 let child = build(&kind)?;
@@ -48,7 +55,6 @@ impl Writer {
             }
             Patch::Text(text) => cursor.write(&text)?,
             Patch::Close => {
-                cursor.close()?;
                 if cursor.inner.has_attribute(LANGUAGE) || cursor.inner.has_attribute(MATH) {
                     cursor.inner.set_attribute(SOURCE, &cursor.inner.text_content().unwrap_or_default())?;
                     self.enhance.call1(&JsValue::NULL, &cursor.inner)?;
