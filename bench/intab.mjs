@@ -1,10 +1,11 @@
 // intab as a contestant: its release binary, on default settings but for a raised daily cap.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { freePort } from '../tests/support/server.mjs';
 import { SITE, WORK } from './build.mjs';
 import { turn, turnMark } from './content.mjs';
 import { attachBy, contract } from './contestants.mjs';
-import { freePort, launch } from './proxy.mjs';
+import { launch } from './proxy.mjs';
 
 const BINARY = process.env.INTAB_BINARY ?? join(import.meta.dirname, '../target/release/intab');
 

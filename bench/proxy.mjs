@@ -1,12 +1,11 @@
 // Workload E: wrk sends a 20-delta streamed answer through each proxy, at 1 and at 64 connections.
 // A proxy is a shell command that listens on the port that it is given and forwards to $ANTHROPIC_BASE_URL.
 import { execFile, execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { freePort } from '../tests/support/server.mjs';
 import { WORK } from './build.mjs';
 
 const MODEL = 'claude-opus-5-6';
@@ -41,14 +40,6 @@ export const proxies = [
     return `${local} LITELLM_MODE=PRODUCTION LITELLM_LOG=ERROR litellm --config "${dir}/litellm.yaml" --host 127.0.0.1 --port ${port} --telemetry False`;
   } },
 ].map((proxy) => ({ ...proxy, workloads: 'E' }));
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Starts a shell command in a session of its own, pointed at the fake. It ends with stop() or with this process. */
 export function launch(command, fake) {

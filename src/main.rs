@@ -16,7 +16,7 @@ fn main() {
     }
     wasm_bindgen_futures::spawn_local(async {
         app::app().start().await;
-        views::take_queued();
+        views::send_queued();
         if views::mount().await.is_ok()
             && let Some(embed) = embed::embed()
         {

@@ -50,17 +50,22 @@ for (const file of ['intab-web_bg.wasm', 'markdown-dom_bg.wasm']) {
   });
 }
 
-journey('an early message joins the chat in the address, with the file that was dropped', async (app) => {
+journey('a draft is there from the start, and an early file goes with the message that follows it', async (app) => {
   await app.ask('before');
+  await app.box.fill('a draft');
   const release = await reloadWithout(app);
+  assert.equal(await app.box.inputValue(), 'a draft');
+  await app.box.press('Enter');
   await app.box.evaluate((box) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File(['a,b'], 'early.csv'));
     box.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
   });
+  await app.sees('early.csv', app.page);
   await app.send('read it');
-  await app.runs(release);
-  assert.match(said(app).join('|'), /^before\|.*early\.csv.*a,b\|read it$/s);
+  release();
+  await until(() => said(app).includes('read it'));
+  assert.match(said(app).join('|'), /^before\|a draft\|.*early\.csv.*a,b\|read it$/s);
 });
 
 test('if the app cannot be loaded, the page says so, and a reload keeps what was written', async (t) => {
@@ -71,7 +76,9 @@ test('if the app cannot be loaded, the page says so, and a reload keeps what was
   await app.send('sent');
   await app.box.fill('typed');
   await app.page.unrouteAll();
-  await app.page.reload();
+  await app.page.goto(`${app.server.url}/chat/another`);
+  assert.equal(await app.box.inputValue(), '');
+  await app.page.goto(app.server.url);
   await app.button('New chat').waitFor();
   assert.deepEqual([await app.box.inputValue(), app.api.requests], ['sent\n\ntyped', []]);
 });

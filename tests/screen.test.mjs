@@ -80,6 +80,20 @@ journey('one long block streams in pieces, and ends as one, with its selection',
   assert.match(await app.page.evaluate(() => getSelection().toString()), /^[mw]$/);
 });
 
+journey('a streaming reply clips nothing, and a long paragraph keeps its direction', async (app) => {
+  app.api.script({ text: `111. one\n112. two\n\n${'שלום עולם '.repeat(500)}`, deltaChars: 200, hangAfter: 26, delayMs: 20, thinking: false });
+  await app.send('go');
+  const [start, end] = await app.log.locator('p .run').last().evaluate((run) => [0, 3].map((at) => {
+    const letter = new Range();
+    letter.setStart(run.firstChild, at);
+    letter.collapse(true);
+    return Math.round(run.getBoundingClientRect().right - letter.getBoundingClientRect().right);
+  }));
+  assert.ok(start === 0 && end > 0);
+  const clips = (list) => [list, list.firstChild, list.parentNode].some((node) => getComputedStyle(node).contain !== 'none' || getComputedStyle(node).overflow !== 'visible');
+  assert.equal(await app.log.locator('ol').evaluate(clips), false);
+});
+
 journey('a long chat opens from its end, and stays usable', async (app) => {
   await app.choose('Import', { 'long.json': archive([times(250, (n) => [`question ${n}?`, `answer ${n}.\n\n${code(n)}`])]) });
   await app.sees('answer 249.');

@@ -80,6 +80,10 @@ impl App {
         self.tabs.listen();
         store::on_lost(|| app().storage_lost());
         EventListener::new(&window(), "popstate", |_| _ = self.enter(address::chat().as_deref(), false)).forget();
+    }
+
+    /// Until this is called, `boot.js` keeps the draft.
+    pub fn keep_drafts_on_leaving(&'static self) {
         EventListener::new(&window(), "pagehide", |_| self.open_chats().into_iter().for_each(Chat::before_unload))
             .forget();
     }

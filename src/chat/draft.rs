@@ -48,7 +48,7 @@ impl Draft {
     }
 
     /// Puts messages that were not sent back in front of what has been typed since.
-    pub fn take_back(&self, messages: Vec<Vec<Part>>) {
+    pub(super) fn take_back(&self, messages: Vec<Vec<Part>>) {
         let parts: Vec<_> = messages.into_iter().flatten().collect();
         if parts.iter().any(|part| part.text().is_some()) {
             let typed = self.text.get_untracked();
@@ -189,12 +189,13 @@ impl Chat {
     }
 
     pub(super) fn restore_draft(self) {
-        let Some((text, paths, choices)) = Memo::ThisTab.take::<(String, Vec<String>, Choices)>(&self.draft_key())
+        let Some((text, paths, choices)) =
+            Memo::ThisTab.take::<(String, Vec<String>, Option<Choices>)>(&self.draft_key())
         else {
             return;
         };
         self.draft.text.set(text);
-        self.choices.set(choices);
+        choices.into_iter().for_each(|choices| self.choices.set(choices));
         spawn_local(async move {
             let mut originals = Vec::new();
             for path in paths {

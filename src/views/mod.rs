@@ -30,7 +30,7 @@ use web_sys::{DragEvent, KeyboardEvent};
 
 pub use self::composer::focus;
 use self::icon::Icon;
-pub use self::shell::take_queued;
+pub use self::shell::send_queued;
 use self::shell::{fill, fill_for_chat, find, listen};
 use self::widgets::{IconButton, files_in};
 use crate::app::app;

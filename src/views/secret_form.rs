@@ -24,7 +24,10 @@ pub fn SecretForm(secret: Secret, #[prop(into)] on_accepted: UnsyncCallback<()>)
             let text = input.value();
             let outcome = if secret == Secret::Key { api::submit_key(&text).await } else { api::log_in(&text).await };
             match outcome.map(|()| input.set_value("")) {
-                Ok(()) if app().reconnect().await.is_ok() => on_accepted.try_run(()).unwrap_or_default(),
+                Ok(()) if app().reconnect().await.is_ok() => {
+                    app().notice.set(None);
+                    on_accepted.try_run(());
+                }
                 outcome => drop(problem.try_set(outcome.err().map(|error| error.message))),
             }
             checking.try_set(false);

@@ -19,8 +19,10 @@ use crate::chat::Chat;
 extern "C" {
     #[wasm_bindgen(js_namespace = ["queue", "messages"], js_name = splice)]
     fn take_messages(from: u32) -> Array;
-    #[wasm_bindgen(js_namespace = ["queue", "files"], js_name = splice)]
-    fn take_files(from: u32) -> Array;
+    #[wasm_bindgen(thread_local_v2, js_namespace = queue, js_name = files)]
+    static FILES: Array;
+    #[wasm_bindgen(thread_local_v2, js_namespace = queue, js_name = sendsWithFiles)]
+    static SENDS_WITH_FILES: JsValue;
     #[wasm_bindgen(thread_local_v2, js_namespace = queue, js_name = listening)]
     static LISTENING: AbortController;
 }
@@ -49,30 +51,33 @@ pub fn listen<E: JsCast>(target: &EventTarget, event: &'static str, react: impl 
     StoredValue::new(SendWrapper::new(listener));
 }
 
-/// Does what the user asked for while the app was loading.
-pub fn take_queued() {
-    let chat = app().chat();
-    let messages: Vec<_> =
-        take_messages(0).iter().filter_map(|text| Some(vec![Part::Text(text.as_string()?)])).collect();
-    let files: Vec<_> =
-        take_files(0).iter().map(File::unchecked_from_js).map(|file| (file.name(), file.into())).collect();
-    if files.is_empty() {
-        return messages.into_iter().for_each(|parts| chat.say(parts));
-    }
-    chat.attach(files);
-    if !messages.is_empty() {
-        chat.draft.take_back(messages);
-        chat.send_draft();
-    }
+/// Sends what the user sent while the app was loading.
+pub fn send_queued() {
+    take_messages(0)
+        .iter()
+        .filter_map(|text| text.as_string())
+        .for_each(|text| app().chat().say(vec![Part::Text(text)]));
 }
 
-/// Ends the queueing. What was typed meanwhile goes after any draft that the chat already has.
+/// Ends the queueing, and makes what is in the box the chat's draft.
 pub fn take_over() {
     LISTENING.with(AbortController::abort);
-    take_queued();
-    let typed = text_area().value();
-    app().chat().draft.text.update(|text| {
+    send_queued();
+    let (chat, typed) = (app().chat(), text_area().value());
+    chat.draft.text.update(|text| {
         *text += if text.is_empty() || typed.is_empty() { "" } else { "\n\n" };
         *text += &typed;
     });
+    chat.attach(
+        FILES
+            .with(Array::to_vec)
+            .into_iter()
+            .map(File::unchecked_from_js)
+            .map(|file| (file.name(), file.into()))
+            .collect(),
+    );
+    if SENDS_WITH_FILES.with(JsValue::is_truthy) {
+        chat.send_draft();
+    }
+    app().keep_drafts_on_leaving();
 }

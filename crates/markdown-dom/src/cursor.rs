@@ -42,7 +42,7 @@ impl Cursor {
         match (self.bytes >= RUN_BYTES).then(|| self.inner.local_name()).as_deref() {
             Some("div" | "blockquote") => self.start_run("div")?,
             Some("table") => {
-                let widths = column_widths(&self.inner).unwrap_or_default();
+                let widths = column_widths(&self.inner);
                 self.start_run("tbody")?;
                 self.end.unchecked_ref::<HtmlElement>().style().set_property("--columns", &widths)?;
             }
@@ -129,8 +129,10 @@ fn last_run(inner: &Element) -> Element {
     inner.last_element_child().filter(|last| last.class_name() == RUN).unwrap_or_else(|| inner.clone())
 }
 
-/// As the first rows have made them. None while the table is out of sight.
-fn column_widths(table: &Element) -> Option<String> {
-    let cells = successors(table.first_element_child()?.first_element_child(), Element::next_element_sibling);
-    cells.map(|cell| Some(cell.client_width()).filter(|&width| width > 0).map(|width| format!("{width}px "))).collect()
+/// At least as wide as the first rows have made them.
+fn column_widths(table: &Element) -> String {
+    let first = table.first_element_child().and_then(|header| header.first_element_child());
+    successors(first, Element::next_element_sibling)
+        .map(|cell| format!("minmax({}px, max-content) ", cell.client_width()))
+        .collect()
 }
