@@ -90,7 +90,7 @@ journey('a streaming reply clips nothing, and a long paragraph keeps its directi
     return Math.round(run.getBoundingClientRect().right - letter.getBoundingClientRect().right);
   }));
   assert.ok(start === 0 && end > 0);
-  const clips = (list) => [list, list.firstChild, list.parentNode].some((node) => getComputedStyle(node).contain !== 'none' || getComputedStyle(node).overflow !== 'visible');
+  const clips = (list) => [list, list.firstChild, list.parentNode].some((node) => /paint|content|strict/.test(getComputedStyle(node).contain) || getComputedStyle(node).overflow !== 'visible');
   assert.equal(await app.log.locator('ol').evaluate(clips), false);
 });
 

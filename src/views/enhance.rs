@@ -1,6 +1,6 @@
 //! Has the worker highlight code and typeset formulas, and puts the result in the page.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 
 use gloo_timers::callback::Timeout;
 use jobs::{Job, Markup};
@@ -52,10 +52,11 @@ fn show_soon(ready: Ready) {
 }
 
 pub fn show_ready() {
-    for ready in
-        READY.take().0.into_iter().filter(|ready| ready.target.get_attribute(SOURCE).as_ref() == Some(&ready.source))
-    {
-        if is_selected(&ready.target) {
+    let (all, _timer) = READY.take();
+    let selected = LazyCell::new(ends_of_selection);
+    for ready in all.into_iter().filter(|ready| ready.target.get_attribute(SOURCE).as_ref() == Some(&ready.source)) {
+        // Replacing its nodes would undo the user's selection.
+        if selected.iter().any(|end| ready.target.contains(Some(end))) {
             Timeout::new(500, || show_soon(ready)).forget();
         } else {
             ready.target.replace_children_with_node_1(&ready.markup);
@@ -63,14 +64,10 @@ pub fn show_ready() {
     }
 }
 
-/// Replacing its nodes would undo the user's selection.
-fn is_selected(node: &Node) -> bool {
-    let selection = window().get_selection().ok().flatten();
-    let ends = selection
-        .iter()
-        .filter(|selection| !selection.is_collapsed())
-        .flat_map(|selection| [selection.anchor_node(), selection.focus_node()]);
-    ends.flatten().any(|end| node.contains(Some(&end)))
+/// Asking makes the browser lay out whatever has changed, so ask before changing anything.
+fn ends_of_selection() -> Vec<Node> {
+    let selection = window().get_selection().ok().flatten().filter(|selection| !selection.is_collapsed());
+    selection.iter().flat_map(|selection| [selection.anchor_node(), selection.focus_node()]).flatten().collect()
 }
 
 fn graft(markup: Vec<Markup>, namespace: Option<&str>) -> Result<Element, JsValue> {

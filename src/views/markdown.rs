@@ -57,8 +57,8 @@ impl Markdown {
     }
 
     pub fn write(&self, text: &str, is_last: bool) {
-        self.0.write(text, is_last);
         show_ready();
+        self.0.write(text, is_last);
     }
 }
 

@@ -27,7 +27,12 @@ pub fn metered(
 ) -> impl Stream<Item = reqwest::Result<Bytes>> {
     let start = (Box::pin(response.bytes_stream().peekable()), meter, Instant::now() + Duration::from_millis(USUAL_MS));
     stream::try_unfold(start, move |(mut chunks, mut meter, due)| async move {
-        let Some(first) = chunks.next().await.transpose()? else { return Ok(None) };
+        let next = chunks.next().await;
+        if let Some(Err(_)) = next {
+            // The connection writes the last batch only if it gets a turn before the failure closes it.
+            tokio::task::yield_now().await;
+        }
+        let Some(first) = next.transpose()? else { return Ok(None) };
         meter.read(&first).await;
         let (mut batch, mut waiting) = (Vec::from(first), pin!(sleep_until(due)));
         while !meter.is_settled() && Instant::now() < due {
