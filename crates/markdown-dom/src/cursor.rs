@@ -34,7 +34,8 @@ impl Cursor {
 
     /// Goes back into a complete element.
     pub fn reopen(outer: Element, inner: Element) -> Self {
-        Self { end: last_run(&inner), ..Self::new(outer, inner) }
+        let end = last_run(&inner);
+        Self { bytes: end.text_content().unwrap_or_default().len(), end, ..Self::new(outer, inner) }
     }
 
     pub fn append(&mut self, child: &Element) -> Result {

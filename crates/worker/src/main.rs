@@ -1,4 +1,4 @@
-//! The app's worker: a second WebAssembly module, for what would make the first one large or the page slow.
+//! The app's worker: a WebAssembly module of its own, for what would make the app large or the page slow.
 
 mod markup;
 mod pdf;
