@@ -1,10 +1,10 @@
 //! The message that the user is putting together.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
 
 use agent::{Choices, MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE, Media, MediaKind, Part};
 use claude::media::MAX_PDF_PAGES;
+use futures_util::stream::{self, StreamExt};
 use jobs::{Job, Prepared};
 use leptos::prelude::*;
 use tools::Glimpse;
@@ -20,6 +20,7 @@ use crate::embed::embed;
 use crate::store::files;
 use crate::store::{self, Error};
 
+/// Only a few, as a decoded photo takes a great deal of memory.
 const PREPARED_AT_ONCE: usize = 3;
 
 #[derive(Default)]
@@ -109,13 +110,10 @@ impl Chat {
             files.into_iter().map(|(name, blob)| (self.draft.add(name.clone(), None), name, blob)).collect();
         spawn_local(async move {
             let mut problems = Vec::new();
-            let mut examining = VecDeque::new();
-            for (index, (id, name, blob)) in files.iter().cloned().enumerate() {
-                // Only a few ahead, as a decoded photo takes a great deal of memory.
-                let ahead = files.iter().skip(index).take(PREPARED_AT_ONCE).skip(examining.len());
-                examining.extend(ahead.map(|(.., blob)| examine(blob)));
-                let examined = examining.pop_front().expect("this file's was just added");
-                match self.keep(&name, &blob, examined).await {
+            let examining = stream::iter(&files).map(|(.., blob)| examine(blob)).buffered(PREPARED_AT_ONCE);
+            let mut each = stream::iter(&files).zip(examining);
+            while let Some((&(id, ref name, ref blob), examined)) = each.next().await {
+                match self.keep(name, blob, examined).await {
                     Ok(part) => self.draft.attachments.update(|attachments| {
                         if let Some(attachment) = attachments.iter_mut().find(|attachment| attachment.id == id) {
                             let name = part.path().unwrap_or_default().to_owned();
@@ -140,11 +138,11 @@ impl Chat {
 
     /// Puts the original in the file store, and makes what the model gets.
     pub async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
-        self.keep(name, original, examine(original)).await
+        self.keep(name, original, examine(original).await).await
     }
 
-    async fn keep(self, name: &str, original: &Blob, examined: impl Future<Output = Examined>) -> store::Result<Part> {
-        let (prepared, redrawn) = examined.await?;
+    async fn keep(self, name: &str, original: &Blob, examined: Examined) -> store::Result<Part> {
+        let (prepared, redrawn) = examined?;
         let keep_original = async || {
             let path = files::add(files::stored_path(name)?, original).await?;
             app().files_changed();

@@ -1,6 +1,6 @@
 //! The one way from a reply's calls to their results: look up, validate, ask, run.
 
-use claude::{Message, block_str, block_type};
+use claude::{Message, block_str};
 use futures_util::stream::{self, LocalBoxStream, StreamExt};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ pub(crate) async fn run_calls<'a>(
     message: &Message,
 ) -> LocalBoxStream<'a, ToolResult> {
     let mut prepared = Vec::new();
-    for (index, block) in message.content.iter().enumerate().filter(|(_, block)| block_type(block) == "tool_use") {
+    for (index, block) in message.calls() {
         let name = block_str(block, "name");
         let call = if let Some(call) = message.unfinished.iter().find(|call| call.index == index) {
             Err(json!({ "INVALID_JSON": call.input }).to_string())

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::pin::pin;
 
-use claude::{Message, Prices, StopReason, block_type};
+use claude::{Message, Prices, StopReason};
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 
@@ -87,7 +87,7 @@ impl<D: Driver> Run<'_, D> {
         tally.steps += 1;
 
         let message = self.get_reply(tally).await?;
-        if runs_calls(message.stop_reason) && message.content.iter().any(|block| block_type(block) == "tool_use") {
+        if runs_calls(message.stop_reason) && message.calls().next().is_some() {
             return self.run_tools(&message).await;
         }
         match message.stop_reason {
@@ -118,7 +118,7 @@ impl<D: Driver> Run<'_, D> {
         // The calls are stored before they run, so that none can run twice.
         self.driver.save().await;
         let mut results = self.unless_stopped(gate::run_calls(self.driver, &self.setup, message)).await?;
-        let mut open = message.content.iter().filter(|block| block_type(block) == "tool_use").count();
+        let mut open = message.calls().count();
         while let Some(result) = self.unless_stopped(results.next()).await? {
             self.append(Body::Result(result));
             open -= 1;

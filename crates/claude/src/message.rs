@@ -57,6 +57,13 @@ pub enum Progress {
     Text { index: usize, text: String },
 }
 
+impl Message {
+    /// The calls of the client's tools, each with its position among the blocks.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &Value)> {
+        self.content.iter().enumerate().filter(|(_, block)| block_type(block) == "tool_use")
+    }
+}
+
 pub fn block_type(block: &Value) -> &str {
     block_str(block, "type")
 }
