@@ -1,5 +1,5 @@
 WITH := scripts/with-tools
-WASM := --target wasm32-unknown-unknown -p intab-web -p markdown-dom -p worker
+WASM := --target wasm32-unknown-unknown -p intab-web -p markdown-dom -p worker -p reader -p sandbox
 
 .PHONY: run build web dev local example bench test lint unit journeys
 .NOTPARALLEL:
@@ -13,7 +13,7 @@ build: web
 web: dist/index.html
 
 # Trunk optimizes and rewrites everything each time, so it runs only after a change.
-dist/index.html: $(shell find src crates style static embed scripts) index.html .cargo/config.toml Trunk.toml Cargo.toml Cargo.lock package-lock.json
+dist/index.html: $(shell find src crates style static embed scripts) index.html build.rs .cargo/config.toml Trunk.toml Cargo.toml Cargo.lock package-lock.json
 	$(WITH) trunk build --locked --release
 
 dev:

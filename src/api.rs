@@ -15,8 +15,8 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult, UrlSearchParams};
 
 use crate::app::app;
-use crate::browser::memo::Memo;
 use crate::embed::embed;
+use browser::memo::Memo;
 
 const TOKEN: &str = "token";
 const UNREACHABLE: &str = "The server could not be reached. Check your connection, and that it is running.";

@@ -2,12 +2,11 @@
 
 mod api;
 mod app;
-mod browser;
 mod chat;
 mod embed;
-mod place;
-mod store;
+mod picker;
 mod views;
+mod worker;
 
 fn main() {
     // Locks and hashing exist only there.

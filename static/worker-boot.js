@@ -17,7 +17,5 @@ async function schemaErrors(input, schema) {
 
 Object.assign(globalThis, { highlight, schemaErrors });
 
-addEventListener('message', (/** @type {MessageEvent<[number, string, Blob?]>} */ { data: [id, job, blob] }) => {
-  // Reporting a failure is what tells the app to fail its jobs and start another worker.
-  started.then(() => answer(job, blob)).then((result) => postMessage([id, ...result]), reportError);
-});
+// Reporting a failure is what tells the app to fail its jobs and start another worker.
+addEventListener('message', ({ data, ports: [port] }) => void started.then(() => answer(data, port)).catch(reportError));

@@ -156,7 +156,7 @@ journey('a database of version 1 opens whole, and a newer one is refused', async
   assert.deepEqual(exported.slice(0, entries.length), entries);
 
   await second.page.close();
-  await reopenAs(3);
+  await reopenAs(4);
   await app.sees('A newer intab', app.alert);
 });
 

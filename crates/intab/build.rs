@@ -12,6 +12,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
+/// A larger file is kept only as Brotli, which every browser that can run the app takes.
+const MAX_GZIP_BYTES: usize = 2_400_000;
+
 fn main() -> io::Result<()> {
     let dist = env::var_os("INTAB_DIST").map_or_else(|| Path::new("../../dist").to_owned(), PathBuf::from);
     println!("cargo::rerun-if-env-changed=INTAB_DIST");
@@ -33,21 +36,33 @@ fn main() -> io::Result<()> {
     let [script, style] = ["script", "style"].map(|tag| inline_hash(page.as_deref().unwrap_or_default(), tag));
 
     let mut table = String::new();
-    for (index, (name, mut bytes)) in files.into_iter().enumerate() {
+    for (name, mut bytes) in files {
         if name == "index.html" {
             let page = String::from_utf8_lossy(&bytes);
             let (before, after) = page.split_once(r#"<base href="/""#).expect("index.html has a base to fill in");
             bytes = format!(r#"{before}<base href="{folder}"{after}"#).into();
         }
-        let (br, gz) = (out.join(format!("{index}.br")), out.join(format!("{index}.gz")));
-        brotli::CompressorWriter::new(fs::File::create(&br)?, 1 << 16, quality, 22).write_all(&bytes)?;
-        let level = flate2::Compression::new(quality.min(9));
-        flate2::write::GzEncoder::new(fs::File::create(&gz)?, level).write_all(&bytes)?;
-        table += &format!("Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: include_bytes!({gz:?}) }},");
+        let (br, gz) = compress(&name, &bytes, quality, &out)?;
+        let gzip = gz.map_or("None".into(), |gz| format!("Some(include_bytes!({gz:?}))"));
+        table += &format!("Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: {gzip} }},");
     }
     let constants = [("FOLDER", folder), ("SCRIPT_HASH", script), ("STYLE_HASH", style)]
         .map(|(name, value)| format!("const {name}: &str = {value:?};"));
     fs::write(out.join("assets.rs"), format!("{} static ASSETS: &[Asset] = &[{table}];", constants.concat()))
+}
+
+/// Takes a minute for all, so what has not changed is not done again.
+fn compress(name: &str, bytes: &[u8], quality: u32, out: &Path) -> io::Result<(PathBuf, Option<PathBuf>)> {
+    let stem = name.replace('/', "-");
+    let [plain, br, gz] = ["plain", "br", "gz"].map(|ending| out.join(format!("{stem}.{ending}")));
+    if fs::read(&plain).ok().as_deref() != Some(bytes) {
+        let quality = if name.ends_with(".whl") { 1 } else { quality };
+        brotli::CompressorWriter::new(fs::File::create(&br)?, 1 << 16, quality, 22).write_all(bytes)?;
+        let level = flate2::Compression::new(quality.min(9));
+        flate2::write::GzEncoder::new(fs::File::create(&gz)?, level).write_all(bytes)?;
+        fs::write(plain, bytes)?;
+    }
+    Ok((br, (bytes.len() < MAX_GZIP_BYTES).then_some(gz)))
 }
 
 /// What a content security policy names the page's one inline element of this kind by.

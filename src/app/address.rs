@@ -3,13 +3,14 @@
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
-use crate::browser::memo::Memo;
+use super::project;
 use crate::embed::embed;
+use browser::memo::Memo;
 
 const CHAT_PATH: &str = "/chat/";
 
 pub fn path_of(chat: Option<&str>) -> String {
-    chat.map_or("/".into(), |id| format!("{CHAT_PATH}{id}"))
+    chat.map_or("/".into(), |id| format!("{CHAT_PATH}{id}")) + &project::query(&project::current())
 }
 
 fn memo_key() -> Option<String> {

@@ -4,11 +4,14 @@ use leptos::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
-use super::{App, News, Notice, counted};
-use crate::browser::{blob, clock, lock};
-use crate::store::archive::{self, Export};
-use crate::store::chats::{self, Record};
-use crate::store::{Result, files};
+use super::archive::{self, Export};
+use super::{App, News, Notice};
+use crate::worker;
+use browser::{blob, clock, lock};
+use jobs::Job;
+use store::Result;
+use store::chats::{self, Record};
+use tools::counted;
 
 impl App {
     pub fn refresh_records(&'static self) {
@@ -76,7 +79,7 @@ impl App {
         unsaved.retain(|chat| wanted(&chat.id) && chat.unsaved.get_untracked().is_some());
         // A broken store must not stand in the way of rescuing a chat.
         let rescuing = only.is_some() && !unsaved.is_empty();
-        let stored = futures_util::future::try_join(chats::list(), files::list()).await;
+        let stored = futures_util::future::try_join(chats::list(), worker::run(Job::List)).await;
         let (mut records, files) = if rescuing { stored.unwrap_or_default() } else { stored? };
 
         let mut export = Export::default();
@@ -98,7 +101,6 @@ impl App {
     pub async fn import(&'static self, file: Blob) -> Result<()> {
         let imported = archive::import(&file).await?;
         self.records_changed();
-        self.files_changed();
         let mut said = match (imported.chats.len(), imported.files) {
             (0, 0) => "Everything in that file is already here.".into(),
             (chats, files) => format!("Imported {} and {}.", counted(chats, "chat"), counted(files, "file")),

@@ -1,7 +1,9 @@
 //! The state of the whole tab: the proxy's settings, the chats that are open, and notices for the user.
 
 pub mod address;
+pub mod archive;
 mod library;
+pub mod project;
 mod tabs;
 
 use std::cell::{Cell, RefCell};
@@ -15,15 +17,13 @@ use futures_util::lock::Mutex;
 use gloo_events::EventListener;
 use leptos::prelude::*;
 pub use tabs::News;
-use tools::Toolbox;
 use wasm_bindgen_futures::spawn_local;
 
 use crate::api;
-use crate::browser::scope;
 use crate::chat::Chat;
 use crate::embed;
-use crate::place::Tab;
-use crate::store::{self, chats::Record};
+use browser::scope;
+use store::chats::Record;
 
 #[derive(Default)]
 pub struct App {
@@ -41,7 +41,6 @@ pub struct App {
     pub needs_password: ArcRwSignal<bool>,
     /// What screen readers are told.
     pub announcement: ArcRwSignal<String>,
-    pub toolbox: Toolbox<Tab>,
     chats: RefCell<BTreeMap<String, Chat>>,
     /// Whether the list of models has been answered. Its lock makes callers share one attempt.
     connected: Mutex<bool>,
@@ -69,6 +68,7 @@ impl App {
         if api::find_token().await {
             scope::set_visitor(api::settings().await.ok().and_then(|settings| settings.visitor));
         }
+        store::use_database(project::database(&project::current()));
         self.attempt(async {
             let connected = self.connect().await.map(drop);
             connected.or_else(|error| if self.needs_password.get_untracked() { Ok(()) } else { Err(error.message) })
@@ -78,7 +78,13 @@ impl App {
         self.enter(address::chat().as_deref(), false);
         self.refresh_records();
         self.tabs.listen();
-        store::on_lost(|| app().storage_lost());
+        store::on_lost(|was_deleted| {
+            if was_deleted && project::current() != project::FIRST {
+                project::open(project::FIRST)
+            } else {
+                app().storage_lost()
+            }
+        });
         EventListener::new(&window(), "popstate", |_| _ = self.enter(address::chat().as_deref(), false)).forget();
     }
 
@@ -200,8 +206,4 @@ impl App {
     pub fn open_chats(&self) -> Vec<Chat> {
         self.chats.borrow().values().copied().collect()
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 use web_sys::{BroadcastChannel, MessageEvent};
 
-use super::app;
-use crate::browser::scope::scoped;
-use crate::browser::to_json;
+use super::{app, project};
 use crate::chat::ChatNews;
-use crate::store::chats::Record;
+use browser::to_json;
+use store::chats::Record;
 
 #[derive(Serialize, Deserialize)]
 pub enum News {
@@ -35,7 +34,7 @@ impl Channel {
     }
 
     pub fn listen(&self) {
-        let Ok(channel) = BroadcastChannel::new(&scoped("intab")) else { return };
+        let Ok(channel) = BroadcastChannel::new(&project::database(&project::current())) else { return };
         let listener = EventListener::new(self.0.get_or_init(|| channel), "message", |event| {
             let text = event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default();
             serde_json::from_str(&text).into_iter().for_each(hear);

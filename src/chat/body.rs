@@ -9,7 +9,7 @@ use wasm_bindgen::JsValue;
 use web_sys::Blob;
 
 use super::Chat;
-use crate::browser::blob;
+use browser::blob;
 
 /// On a server with no threads, every request holds every attachment.
 #[derive(Default)]
@@ -20,6 +20,10 @@ pub struct Encoded {
 }
 
 impl Encoded {
+    pub fn forget(&self, hash: &str) {
+        self.base64_by_hash.borrow_mut().remove(hash);
+    }
+
     pub fn clear(&self) {
         self.base64_by_hash.take();
         self.start.take();

@@ -7,18 +7,18 @@ use claude::media::MAX_PDF_PAGES;
 use futures_util::stream::{self, StreamExt};
 use jobs::{Job, Prepared};
 use leptos::prelude::*;
-use tools::Glimpse;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
 use super::Chat;
 use crate::app::app;
-use crate::browser::blob::Hashed;
-use crate::browser::memo::Memo;
-use crate::browser::worker;
 use crate::embed::embed;
-use crate::store::files;
-use crate::store::{self, Error};
+use crate::picker::{self, Picked};
+use crate::worker;
+use browser::blob::Hashed;
+use browser::memo::Memo;
+use store::Error;
+use wasm_bindgen::{JsCast, JsValue};
 
 /// Only a few, as a decoded photo takes a great deal of memory.
 const PREPARED_AT_ONCE: usize = 3;
@@ -80,13 +80,7 @@ impl Draft {
     }
 }
 
-type Examined = store::Result<(Prepared, Option<Blob>)>;
-
-/// The worker starts on it at once.
-fn examine(original: &Blob) -> impl Future<Output = Examined> + use<> {
-    let job = files::check_size(original).map(|()| worker::run_on(Job::Prepare, Some(original)));
-    async { Ok(job?.await?) }
-}
+type Examined = store::Result<(Prepared, Vec<JsValue>)>;
 
 impl Chat {
     pub fn send_draft(self) {
@@ -95,9 +89,7 @@ impl Chat {
             draft.attachments.with_untracked(|attachments| attachments.iter().any(|one| one.part.is_none()));
         draft.sending.set(preparing);
         let mut parts = draft.ready_parts();
-        parts.extend(
-            Some(draft.text.get_untracked().trim_end().to_owned()).filter(|text| !text.is_empty()).map(Part::Text),
-        );
+        parts.extend(Part::typed(&draft.text.get_untracked()));
         if !preparing && !parts.is_empty() {
             draft.text.set(String::new());
             draft.attachments.set(Vec::new());
@@ -105,63 +97,90 @@ impl Chat {
         }
     }
 
-    pub fn attach(self, files: Vec<(String, Blob)>) {
+    pub fn attach(self, files: Picked) {
         let files: Vec<_> =
             files.into_iter().map(|(name, blob)| (self.draft.add(name.clone(), None), name, blob)).collect();
         spawn_local(async move {
             let mut problems = Vec::new();
-            let examining = stream::iter(&files).map(|(.., blob)| examine(blob)).buffered(PREPARED_AT_ONCE);
+            let examining =
+                stream::iter(&files).map(|(_, name, blob)| self.examine(name, blob)).buffered(PREPARED_AT_ONCE);
             let mut each = stream::iter(&files).zip(examining);
-            while let Some((&(id, ref name, ref blob), examined)) = each.next().await {
-                match self.keep(name, blob, examined).await {
-                    Ok(part) => self.draft.attachments.update(|attachments| {
-                        if let Some(attachment) = attachments.iter_mut().find(|attachment| attachment.id == id) {
-                            let name = part.path().unwrap_or_default().to_owned();
-                            *attachment = Attachment { id, name, part: Some(part) };
-                        }
-                    }),
-                    Err(error) => {
-                        self.detach(id);
-                        let outcome = if error == Error::Full { "not saved" } else { "not attached" };
-                        problems.push(format!("{name} was {outcome}. {error}"));
-                        app().report(problems.join("\n"));
-                        // The message may make no sense without it.
-                        self.draft.sending.set(false);
-                    }
-                }
+            while let Some(((id, name, blob), examined)) = each.next().await {
+                self.settle(*id, name, self.keep(name, blob, examined).await, &mut problems);
             }
-            if self.draft.sending.get() {
-                self.send_draft();
-            }
+            self.send_if_due();
         });
+    }
+
+    /// Each folder among them is one attachment.
+    pub fn attach_dropped(self, picked: Picked) {
+        let top = |name: &str| name.split_once('/').map(|(folder, _)| folder.to_owned());
+        for group in picked.chunk_by(|(one, _), (next, _)| top(one) == top(next)) {
+            let Some(name) = top(&group[0].0) else {
+                self.attach(group.to_vec());
+                continue;
+            };
+            let (id, (names, blobs)) = (self.draft.add(name.clone(), None), picker::names_and_blobs(group));
+            spawn_local(async move {
+                let stored = worker::run_on(Job::AttachFolder(names), &blobs).await;
+                self.settle(id, &name, stored.map(|(part, _)| part), &mut Vec::new());
+                self.send_if_due();
+            });
+        }
+    }
+
+    fn send_if_due(self) {
+        if self.draft.sending.get() {
+            self.send_draft();
+        }
+    }
+
+    fn settle(self, id: u32, name: &str, outcome: store::Result<Part>, problems: &mut Vec<String>) {
+        match outcome {
+            Ok(part) => self.draft.attachments.update(|attachments| {
+                if let Some(attachment) = attachments.iter_mut().find(|attachment| attachment.id == id) {
+                    *attachment = Attachment { id, name: part.path().unwrap_or_default().to_owned(), part: Some(part) };
+                }
+            }),
+            Err(error) => {
+                self.detach(id);
+                let outcome = if error == Error::Full { "not saved" } else { "not attached" };
+                problems.push(format!("{name} was {outcome}. {error}"));
+                app().report(problems.join("\n"));
+                // The message may make no sense without it.
+                self.draft.sending.set(false);
+            }
+        }
     }
 
     /// Puts the original in the file store, and makes what the model gets.
     pub async fn prepare(self, name: &str, original: &Blob) -> store::Result<Part> {
-        self.keep(name, original, examine(original).await).await
+        self.keep(name, original, self.examine(name, original).await).await
+    }
+
+    /// The worker starts on it at once.
+    fn examine(self, name: &str, original: &Blob) -> impl Future<Output = Examined> + use<> {
+        worker::run_on(Job::Prepare { name: name.into(), reads_files: self.reads_files() }, &[original.into()])
     }
 
     async fn keep(self, name: &str, original: &Blob, examined: Examined) -> store::Result<Part> {
-        let (prepared, redrawn) = examined?;
-        let keep_original = async || {
-            let path = files::add(files::stored_path(name)?, original).await?;
-            app().files_changed();
-            store::Result::Ok(path)
-        };
-        let (kind, media_type) = match prepared {
-            Prepared::Text(Glimpse { lines, start }) => {
-                return Ok(Part::File { path: keep_original().await?.to_string(), lines, start });
+        let keep_original =
+            async || worker::run_on::<String>(Job::Add(name.into()), &[original.into()]).await.map(|(path, _)| path);
+        let (kind, redrawn) = match examined? {
+            (Prepared::Stored(part), _) => return Ok(part),
+            (Prepared::File(mut part), _) => {
+                if let Part::File { path, .. } | Part::Document { path, .. } = &mut part {
+                    *path = keep_original().await?;
+                }
+                return Ok(part);
             }
-            Prepared::Pdf { pages } => (MediaKind::Pdf { pages }, "application/pdf".into()),
-            Prepared::Image { width, height } => {
-                (MediaKind::Image { width, height }, redrawn.as_ref().map(Blob::type_).unwrap_or_default())
-            }
+            (Prepared::Media(kind), mut parts) => (kind, parts.pop().map(Blob::unchecked_from_js)),
         };
+        let media_type = redrawn.as_ref().map_or("application/pdf".into(), Blob::type_);
         let content = Hashed::new(redrawn.as_ref().unwrap_or(original)).await?;
         let bytes = content.blob.size() as u64;
         self.draft.check_room(bytes, kind)?;
-        let path = keep_original().await?;
-        let media = Media { path: path.to_string(), blob: content.hash.clone(), media_type, bytes, kind };
+        let media = Media { path: keep_original().await?, blob: content.hash.clone(), media_type, bytes, kind };
         self.blobs.borrow_mut().push(content);
         Ok(Part::Media(media))
     }
@@ -197,8 +216,7 @@ impl Chat {
         spawn_local(async move {
             let mut originals = Vec::new();
             for path in paths {
-                let original = async { files::find(files::stored_path(&path)?).await?.blob().await }.await;
-                originals.extend(original.map(|blob| (path, blob)));
+                originals.extend(worker::open_file(path.clone(), 0).await.map(|(_, blob)| (path, blob)));
             }
             self.attach(originals);
         });

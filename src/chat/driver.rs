@@ -1,9 +1,10 @@
 //! The tab's driver of the agent loop.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
-use agent::{Activity, Call, Driver, Part, Request, SendError};
+use agent::{Activity, Aid, Call, Driver, Part, Request, SendError};
 use claude::ApiError;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
@@ -15,9 +16,8 @@ use web_sys::AbortController;
 use super::{Chat, ChatNews};
 use crate::api;
 use crate::app::app;
-use crate::browser::clock;
 use crate::embed::embed;
-use crate::place::Tab;
+use browser::clock;
 
 /// Time for a finished response to end by itself, which keeps its connection open for the next step.
 const LINGER_MS: u32 = 500;
@@ -67,9 +67,9 @@ impl Driver for TabDriver {
         self.chat.show(activity);
     }
 
-    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
+    async fn prepare<'a>(&'a self, tool: &str, input: &Value, aid: Rc<dyn Aid + 'a>) -> Result<Call<'a>, String> {
         let of_page = async { embed()?.prepare(tool, input).await }.await;
-        of_page.unwrap_or_else(|| app().toolbox.prepare(&Tab, tool, input))
+        of_page.unwrap_or_else(|| Ok(self.chat.built_in(tool, input, aid)))
     }
 
     async fn ask(&self, question: &str) -> bool {

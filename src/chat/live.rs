@@ -28,6 +28,8 @@ pub struct Live {
     pub shape: ArcTrigger,
     /// Fires when there is more text to draw.
     pub text: ArcTrigger,
+    /// Which call last told how it is getting on, and what.
+    pub calling: RefCell<(usize, String)>,
     /// When the next try is, and why.
     pub retrying: ArcRwSignal<Option<(u64, String)>>,
 }
@@ -42,6 +44,7 @@ impl Live {
     pub(super) fn clear(&self) {
         self.entry.set(None);
         self.blocks.take();
+        self.calling.take();
         self.retrying.maybe_update(|retrying| retrying.take().is_some());
     }
 
@@ -74,6 +77,10 @@ impl Chat {
                 live.clear();
                 live.entry.set(Some(entry));
                 self.redraw(Change::Shape);
+            }
+            Activity::Calling(call, progress) => {
+                live.calling.replace((call, progress));
+                self.redraw(Change::Text);
             }
             Activity::Retrying { at, reason } => live.retrying.set(Some((at, reason))),
             Activity::Writing(Progress::Block { kind, name }) => {

@@ -1,6 +1,7 @@
 //! A chat that is open in this tab: its log, kept in step with the store, and all that is going on in it.
 
 mod body;
+mod calls;
 mod draft;
 mod driver;
 mod live;
@@ -19,12 +20,11 @@ pub use running::{ChatNews, Runner};
 use send_wrapper::SendWrapper;
 use web_sys::Blob;
 
-use crate::app::app;
-use crate::browser::blob::Hashed;
-use crate::browser::memo::Memo;
-use crate::browser::random_id;
-use crate::store::chats::{self, Added, Addition};
-use crate::store::{self, archive};
+use crate::app::{app, archive};
+use browser::blob::Hashed;
+use browser::memo::Memo;
+use browser::random_id;
+use store::chats::{self, Added, Addition};
 
 const PICKS: &str = "picks";
 
@@ -117,6 +117,10 @@ impl Chat {
 
     pub fn agent(self) -> Option<Definition> {
         Some(self.choices_in_force().agent(&*app().settings.get()?).clone())
+    }
+
+    fn reads_files(self) -> bool {
+        untrack(|| self.agent()).is_none_or(|agent| agent.may_use("read_file"))
     }
 
     pub fn title(self) -> String {

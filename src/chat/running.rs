@@ -12,12 +12,13 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen_futures::spawn_local;
 
-use super::Chat;
 use super::driver::TabDriver;
+use super::{Chat, calls};
 use crate::app::{News, app};
-use crate::browser::clock;
-use crate::browser::lock::{self, Lock};
-use crate::browser::memo::Memo;
+use browser::blob::Address;
+use browser::clock;
+use browser::lock::{self, Lock};
+use browser::memo::Memo;
 
 /// While several proxies are being updated, each may serve another version of an agent.
 const AGENT_UPDATES: u32 = 3;
@@ -36,6 +37,8 @@ pub struct RunState {
     /// Messages that join the run at its next step.
     pub waiting: ArcRwSignal<Vec<Vec<Part>>>,
     pub question: ArcRwSignal<Option<String>>,
+    /// What the question is about.
+    pub picture: ArcRwSignal<Option<Address>>,
     pub(super) answer: RefCell<Option<oneshot::Sender<bool>>>,
     /// Dropping it stops the run.
     pub(super) stop: RefCell<Option<oneshot::Sender<()>>>,
@@ -123,6 +126,7 @@ impl Chat {
             }
         })?;
         let page = async { Some(embed()?.page().await) }.await;
+        let instructions = if self.reads_files() { calls::instructions().await } else { None };
         let _lock = self.take_over().await;
         if self.is_new.get_untracked() {
             self.is_new.set(false);
@@ -130,12 +134,16 @@ impl Chat {
         }
         let first = self.log.borrow().entries().len();
         driver.told.set(first);
-        page.iter().for_each(|page| start.add_context(page.context(), &self.log.borrow()));
+        let context = |json: &str| Part::Context(json.into());
+        page.iter().for_each(|page| start.add_standing(context(page.context()), &context("null"), &self.log.borrow()));
+        instructions
+            .into_iter()
+            .for_each(|part| start.add_standing(part, &Part::Instructions(Vec::new()), &self.log.borrow()));
 
         let mut updates = 0..AGENT_UPDATES;
         let ending = loop {
             let choices = untrack(|| self.choices_in_force());
-            let mut setup = choices.setup(&settings, &app().models.get_untracked(), app().toolbox.declarations());
+            let mut setup = choices.setup(&settings, &app().models.get_untracked(), calls::declarations());
             if let Some(page) = &page {
                 page.declare(&mut setup.tools);
                 // A run that goes on after a navigation keeps the tools that it began with.
@@ -203,7 +211,7 @@ impl Chat {
     }
 
     /// Reads what is stored. If a run is open, follows it until its runner ends or is found to be gone.
-    async fn follow(self) -> crate::store::Result<()> {
+    async fn follow(self) -> store::Result<()> {
         self.sync().await?;
         let open = self.log.borrow().head().is_some() && self.log.borrow().ending().is_none();
         if open && self.run.runner.get_untracked() == Runner::Nobody {
@@ -242,6 +250,7 @@ impl Chat {
 
     pub(super) fn ask(self, question: Option<String>) {
         self.draw();
+        self.run.picture.maybe_update(|picture| picture.take_if(|_| question.is_none()).is_some());
         self.run.question.set(question.clone());
         self.tell_followers(|| ChatNews::Question(question));
     }

@@ -16,7 +16,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Blob, MessageEvent, Window};
 
-use crate::browser::{object, property, to_json};
+use browser::{object, property, to_json};
 
 /// The page waits for an answer to this before it sends requests.
 const START: u32 = 0;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tools::PageTool;
 
 use super::{Embed, within};
-use crate::browser::worker;
+use crate::worker;
 
 const TOOL_SECONDS: u32 = 30;
 const LISTING_SECONDS: u32 = 5;
@@ -45,8 +45,8 @@ impl Embed {
         let allowed = question.is_some();
         let work = async move {
             let returned = within(TOOL_SECONDS, self.bridge.ask("call", &(tool.own_name(), input, allowed))).await;
-            PageTool::outcome(returned.map_err(|error| format!("The tool failed. {error:.2000}"))?)
+            returned.map_err(|error| format!("The tool failed. {error:.2000}")).and_then(PageTool::outcome).into()
         };
-        Some(checked.map(|()| Call { question, ordered: true, work: Box::pin(work) }))
+        Some(checked.map_err(String::from).map(|()| Call { question, ordered: true, work: Box::pin(work) }))
     }
 }

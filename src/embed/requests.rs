@@ -8,11 +8,13 @@ use web_sys::Blob;
 use super::bridge::{Incoming, Returned};
 use super::{Embed, embed};
 use crate::app::app;
-use crate::store::files::{self, Author, stored_path};
+use crate::worker;
+use jobs::Job;
+use store::files::File;
 
 pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returned, String> {
     let embed = embed().expect("only a widget has a bridge");
-    let path = || stored_path(body.as_str().unwrap_or_default());
+    let path = || body.as_str().unwrap_or_default().to_owned();
     let stops = embed.stops.get();
     if ["ask", "list", "read", "write"].contains(&method.as_str()) {
         app().confirm_visitor().await.map_err(|error| error.message)?;
@@ -26,21 +28,17 @@ pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returne
         }
         ("ask", _) => return ask(embed, body.as_str().unwrap_or_default(), blobs, stops).await.map(Returned::Json),
         ("list", _) => {
-            let listed =
-                files::list().await?.into_iter().map(|file| json!({ "path": file.path, "bytes": file.version.bytes }));
+            let files = worker::run::<Vec<File>>(Job::List).await?.into_iter();
+            let listed = files
+                .filter(|file| file.path.marked_folder().is_none())
+                .map(|file| json!({ "path": file.path, "bytes": file.version.bytes }));
             return Ok(Returned::Json(listed.collect()));
         }
         ("read", _) => {
-            let version = files::find(path()?).await?;
-            return Ok(match version.text(usize::MAX).await? {
-                Some(text) => Returned::Json(text.content.into()),
-                None => Returned::Blob(version.blob().await?),
-            });
+            let (opened, blob) = worker::open_file(path(), usize::MAX).await?;
+            return Ok(opened.text.map_or(Returned::Blob(blob), |text| Returned::Json(text.content.into())));
         }
-        ("write", [content]) => {
-            files::save(path()?, content, None, Author::User).await?;
-            app().files_changed();
-        }
+        ("write", [content]) => worker::run_on(Job::Save { path: path(), expected: None }, &[content.into()]).await?.0,
         _ => return Err(format!("The widget has no method {method}.")),
     }
     Ok(Returned::Json(Value::Null))

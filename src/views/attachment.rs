@@ -6,9 +6,9 @@ use web_sys::Blob;
 
 use super::icon::Icon;
 use super::widgets::loaded;
-use crate::app::counted;
-use crate::browser::blob::Address;
 use crate::chat::Chat;
+use browser::blob::Address;
+use tools::counted;
 
 #[component]
 pub fn Preview(chat: Chat, part: Part) -> impl IntoView {
@@ -23,7 +23,8 @@ pub fn Preview(chat: Chat, part: Part) -> impl IntoView {
         }
         Part::Media(Media { kind: MediaKind::Pdf { pages }, .. }) => counted(pages as usize, "page"),
         Part::File { lines, .. } => counted(lines, "line"),
-        Part::Text(_) | Part::Context(_) => String::new(),
+        Part::Document { size, .. } => size,
+        _ => String::new(),
     };
     view! { <Chip name detail /> }.into_any()
 }

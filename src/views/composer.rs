@@ -11,11 +11,12 @@ use super::pickers::Pickers;
 use super::shell::{fill_for_chat, find, listen};
 use super::text_box;
 use super::usage::ChatUsage;
-use super::widgets::{FileButton, IconButton, files_in};
+use super::widgets::{FileButton, IconButton};
 use crate::app::app;
-use crate::browser::blob;
 use crate::chat::{Attachment, Chat, Runner};
 use crate::embed::embed;
+use crate::picker::files_in;
+use browser::blob;
 
 /// A longer paste would make typing slow, and becomes a file.
 const MAX_PASTE_BYTES: usize = 20_000;

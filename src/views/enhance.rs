@@ -10,7 +10,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Element, HtmlElement, Node};
 
-use crate::browser::worker;
+use crate::worker;
 
 const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
 const MAX_HIGHLIGHT_BYTES: usize = 200_000;

@@ -1,123 +1,158 @@
 //! The Files panel.
 
+use browser::blob;
+use jobs::{Job, Row, Tree};
 use leptos::prelude::*;
-use web_sys::{Blob, DragEvent};
+use store::{Error, Result};
+use wasm_bindgen::JsCast;
+use web_sys::DragEvent;
 
 use super::dialog::{Question, Questions};
 use super::file_history::History;
 use super::file_view::FileView;
 use super::icon::Icon;
-use super::widgets::{FileButton, IconButton, file_size, files_in, loaded};
-use crate::app::app;
-use crate::browser::blob;
-use crate::store::files::{self, Author, File, stored_path};
-use crate::store::{Error, Result};
+use super::widgets::{FileButton, IconButton, loaded};
+use crate::app::{app, project};
+use crate::picker::{self, Picked};
+use crate::worker;
 
-const PAGE: usize = 200;
+const PAGE: usize = 60;
 
-/// Runs changes to the store, and shows in the panel why one failed.
-#[derive(Clone, Copy)]
-pub struct Changer(RwSignal<Option<String>>);
+/// Runs what the user asks of the store, and shows in the panel that it is going on, or why it failed.
+#[derive(Clone, Copy, Default)]
+pub struct Changer {
+    problem: RwSignal<Option<String>>,
+    running: RwSignal<u32>,
+}
 
 impl Changer {
     pub fn run(self, change: impl Future<Output = Result<()>> + 'static) {
-        self.0.try_set(None);
+        self.run_boxed(Box::pin(change));
+    }
+
+    fn run_boxed(self, change: futures_util::future::LocalBoxFuture<'static, Result<()>>) {
+        self.problem.try_set(None);
+        self.running.try_update(|running| *running += 1);
         app().attempt(async move {
             let outcome = change.await;
-            app().files_changed();
+            self.running.try_update(|running| *running -= 1);
             // If the panel has closed, the app tells it instead.
-            outcome.or_else(|error| self.0.try_set(Some(error.to_string())).map_or(Ok(()), |_| Err(error)))
+            outcome.or_else(|error| self.problem.try_set(Some(error.to_string())).map_or(Ok(()), |_| Err(error)))
         });
     }
 }
 
 #[component]
 pub fn FilesPanel(open: RwSignal<bool>) -> impl IntoView {
-    let (changer, viewed, limit) = (Changer(RwSignal::new(None)), RwSignal::new(None), RwSignal::new(PAGE));
-    let listed = loaded(|| {
+    let (changer, viewed, limit) = (Changer::default(), RwSignal::new(None), RwSignal::new(PAGE));
+    let (flipped, filter) = (RwSignal::new(Vec::new()), RwSignal::new(String::new()));
+    let listed = loaded(move || {
         app().files.track();
-        files::list()
+        worker::run::<Tree>(Job::Tree { flipped: flipped.get(), filter: filter.get(), limit: limit.get() })
     });
-    let files = Memo::new(move |_| listed.get().and_then(Result::ok).unwrap_or_default());
-    let problem = move || changer.0.get().or_else(|| listed.read().as_ref()?.as_ref().err().map(Error::to_string));
-    let upload = move |picked: Vec<(String, Blob)>| {
-        changer.run(async {
-            let mut problems = Vec::new();
-            for (name, blob) in picked {
-                let added = async { files::add(stored_path(&name)?, &blob).await }.await;
-                problems.extend(added.err().map(|error| format!("{name} was not saved. {error}")));
-            }
-            if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
-        });
+    let tree = Memo::new(move |_| listed.get().and_then(Result::ok).unwrap_or_default());
+    let problem =
+        move || changer.problem.get().or_else(|| listed.read().as_ref()?.as_ref().err().map(Error::to_string));
+    let is_busy = move || changer.running.get() > 0 || listed.read().is_none();
+    let status = move || match tree.read().total.clone() {
+        _ if is_busy() => "Working…".into(),
+        total if total.is_empty() => {
+            "No files yet. Drop in files, a folder or a zip. All chats of this project share them.".into()
+        }
+        total => total,
     };
+    let pick = move |picked: Picked| changer.run(upload(picked));
     let dropped = move |event: DragEvent| {
         event.prevent_default();
-        upload(files_in(event.data_transfer().and_then(|data| data.files())));
+        let picked = picker::dropped(event.data_transfer());
+        changer.run(async { upload(picked.await?).await });
     };
+    let row = move |row| file_row(row, changer, viewed, flipped);
     view! {
         <aside class="files" aria-label="Files" on:drop=dropped>
             <div class="bar">
                 <h2>"Files"</h2>
-                <FileButton icon=Icon::Upload label="Upload" worded=true on_files=upload />
+                <FileButton icon=Icon::Upload label="Upload" worded=true on_files=pick />
+                <FileButton icon=Icon::Folder label="Upload a folder" folder=true on_files=pick />
+                <IconButton icon=Icon::Download label="Download all as a zip" on:click=move |_| changer.run(download_zip(None)) />
                 <IconButton icon=Icon::Close label="Close files" on:click=move |_| open.set(false) />
             </div>
+            <input type="search" placeholder="Find a file" aria-label="Find a file" on:input=move |event| filter.set(browser::composed(event_target_value(&event).trim())) />
             {move || problem().map(|problem| view! { <p class="note problem" role="alert">{problem}</p> })}
             <div class="scrolls">
-                <ul class="rows">
-                    <For each=move || files.get().into_iter().take(limit.get()) key=File::clone let:file><FileRow file changer viewed /></For>
-                </ul>
-                {move || files.read().is_empty().then(|| view! {
-                    <p class="hint">"No files yet. Attachments and what the agent writes are kept here, for all of your chats."</p>
-                })}
-                {move || (files.read().len() > limit.get()).then(|| view! {
-                    <button class="quiet" on:click=move |_| *limit.write() += PAGE>"Show more"</button>
-                })}
-                <History changer files />
+                <p class="hint" aria-live="polite">{status}</p>
+                <ul class="rows tree"><For each=move || tree.get().rows key=Row::clone children=row /></ul>
+                {move || tree.read().has_more.then(|| view! { <button class="quiet" on:click=move |_| *limit.write() += PAGE>"Show more"</button> })}
+                <History changer />
             </div>
-            {move || viewed.get().map(|file| view! { <FileView file viewed /> })}
+            {move || viewed.get().map(|path| view! { <FileView path viewed /> })}
         </aside>
     }
 }
 
-#[component]
-fn FileRow(file: File, changer: Changer, viewed: RwSignal<Option<File>>) -> impl IntoView {
+async fn upload(picked: Picked) -> Result<()> {
+    let (names, blobs) = picker::names_and_blobs(&picked);
+    worker::run_on(Job::Upload(names), &blobs).await.map(|(done, _)| done)
+}
+
+async fn download_zip(folder: Option<String>) -> Result<()> {
+    let name = folder.clone().unwrap_or_else(|| project::name(&project::current()));
+    let ((), zip) = worker::run_on(Job::Zip(folder), &[]).await?;
+    Ok(blob::download(&format!("{}.zip", name.rsplit('/').next().unwrap_or_default()), zip[0].unchecked_ref())?)
+}
+
+async fn download(path: String) -> Result<()> {
+    let (_, content) = worker::open_file(path.clone(), 0).await?;
+    Ok(blob::download(path.rsplit('/').next().unwrap_or_default(), &blob::join([content.into()]))?)
+}
+
+fn file_row(row: Row, changer: Changer, viewed: RwSignal<Option<String>>, flipped: RwSignal<Vec<String>>) -> AnyView {
     let questions: Questions = expect_context();
-    let (name, size, file) = (file.path.to_string(), file_size(file.version.bytes), StoredValue::new(file));
+    let Row { path: label, name, detail, depth, open } = row;
+    let path = StoredValue::new(label.clone());
+    let choose = move |_| match open {
+        Some(_) => flipped.update(|flipped| {
+            if flipped.extract_if(.., |one| *one == *path.read_value()).count() == 0 {
+                flipped.push(path.get_value());
+            }
+        }),
+        None => viewed.set(Some(path.get_value())),
+    };
     let rename = move |_| {
-        let from = file.get_value().path;
-        let question =
-            Question { title: "Rename file", text: "Name".into(), field: Some(from.to_string()), action: "Save" };
-        questions.ask(question, move |to| {
-            let from = from.clone();
-            if to != from.as_str() {
-                changer.run(async move { files::rename(from, stored_path(&to)?).await });
+        let (from, title) = (path.get_value(), if open.is_some() { "Rename folder" } else { "Rename file" });
+        questions.ask(Question { title, text: "Name".into(), field: Some(from.clone()), action: "Save" }, move |to| {
+            if to != from {
+                changer.run(worker::run(Job::Rename(from.clone(), to)));
             }
         });
     };
-    let download = move |_| {
-        let File { path, version } = file.get_value();
-        changer.run(async move { Ok(blob::download(path.name(), &version.blob().await?)?) });
+    let download = move |_| match open {
+        Some(_) => changer.run(download_zip(Some(path.get_value()))),
+        None => changer.run(download(path.get_value())),
     };
-    let delete = move |_| changer.run(delete(file.get_value(), changer, questions));
     view! {
-        <li>
-            <button class="row" on:click=move |_| viewed.set(Some(file.get_value()))><span dir="auto">{name.clone()}</span><small>{size}</small></button>
+        <li style:margin-inline-start=format!("{}px", 14 * depth.min(8))>
+            <button class="row" aria-expanded=open.map(|open| open.to_string()) on:click=choose>
+                {if open.is_some() { Icon::Forward } else { Icon::File }.view()}<span dir="auto">{name}</span><small>{detail}</small>
+            </button>
             <div class="row-actions">
-                <IconButton icon=Icon::Pencil label=format!("Rename {name}") on:click=rename />
-                <IconButton icon=Icon::Download label=format!("Download {name}") on:click=download />
-                <IconButton icon=Icon::Trash label=format!("Delete {name}") on:click=delete />
+                <IconButton icon=Icon::Pencil label=format!("Rename {label}") on:click=rename />
+                <IconButton icon=Icon::Download label=format!("Download {label}") on:click=download />
+                <IconButton icon=Icon::Trash label=format!("Delete {label}") on:click=move |_| changer.run(delete(path.get_value(), changer, questions)) />
             </div>
         </li>
     }
+    .into_any()
 }
 
 /// Recording a deletion takes room. When there is none, the way out is to delete for good.
-async fn delete(file: File, changer: Changer, questions: Questions) -> Result<()> {
-    match files::delete(file.path.clone(), Author::User).await {
+async fn delete(path: String, changer: Changer, questions: Questions) -> Result<()> {
+    match worker::run(Job::Delete { path: path.clone(), for_good: false }).await {
         Err(Error::Full) => {
-            let text = format!("The storage is full, so deleting {} could not be undone.", file.path);
+            let text = format!("The storage is full, so deleting {path} could not be undone.");
             let question = Question { title: "Delete it for good?", text, field: None, action: "Delete" };
-            questions.ask(question, move |_| changer.run(files::erase(file.clone())));
+            questions
+                .ask(question, move |_| changer.run(worker::run(Job::Delete { path: path.clone(), for_good: true })));
             Ok(())
         }
         outcome => outcome,

@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Element, MouseEvent};
 
 use super::enhance::{enhance, show_ready};
-use crate::browser::copy;
+use browser::copy;
 
 const WARM_UP_AFTER_MS: u32 = 200;
 

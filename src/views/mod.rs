@@ -6,12 +6,15 @@ mod composer;
 mod dialog;
 mod enhance;
 mod file_history;
+mod file_preview;
 mod file_view;
 mod files;
 mod icon;
 mod markdown;
 mod notices;
+mod output;
 mod pickers;
+mod projects;
 mod prompt;
 mod secret_form;
 mod shell;
@@ -32,9 +35,10 @@ pub use self::composer::focus;
 use self::icon::Icon;
 pub use self::shell::send_queued;
 use self::shell::{fill, fill_for_chat, find, listen};
-use self::widgets::{IconButton, files_in};
+use self::widgets::IconButton;
 use crate::app::app;
 use crate::embed::embed;
+use crate::picker;
 
 pub fn ask_for_https() {
     let advice =
@@ -125,7 +129,8 @@ fn take_dropped_files() {
         // The Files panel takes what is dropped on it.
         if holds_files(event) && !event.default_prevented() {
             event.prevent_default();
-            app().chat().attach(files_in(event.data_transfer().and_then(|data| data.files())));
+            let (chat, picked) = (app().chat(), picker::dropped(event.data_transfer()));
+            app().attempt(async move { picked.await.map(|picked| chat.attach_dropped(picked)) });
         }
     });
 }

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::attachment::Preview;
 use super::icon::Icon;
 use super::text_box::{self, is_composing};
-use super::widgets::IconButton;
+use super::widgets::{IconButton, hint};
 use crate::chat::{Chat, Runner};
 
 #[component]
@@ -31,16 +31,23 @@ pub fn Prompt(chat: Chat, id: EntryId) -> impl IntoView {
             {switch(Icon::Forward, "Next version", versions.get(position + 1).copied())}
         }
     });
+    let is_command = parts.iter().any(|part| part.command().is_some());
+    let files = parts.iter().flat_map(|part| if let Part::Instructions(files) = part { &files[..] } else { &[] });
+    let names: Vec<_> = files.map(|(path, _)| path.as_str()).collect();
+    let followed = (!names.is_empty()).then(|| hint(&format!("With the instructions in {}", names.join(", "))));
     let has_attachments = !attachments.is_empty();
     let body = move || match editing.get() {
         true => view! { <Editor chat id text=text.clone() attachments=attachments.clone() editing /> }.into_any(),
-        false => (!text.is_empty()).then(|| view! { <p class="bubble" dir="auto">{text.clone()}</p> }).into_any(),
+        false => (!text.is_empty())
+            .then(|| view! { <p class="bubble" class:command=is_command dir="auto">{text.clone()}</p> })
+            .into_any(),
     };
     Some(view! {
         <div class="prompt">
             <span class="unseen">"You:"</span>
             {has_attachments.then(|| view! { <div class="previews">{previews}</div> })}
             {body}
+            {followed}
             <div class="tools">{switcher}<IconButton icon=Icon::Pencil label="Edit" on:click=move |_| editing.set(true) /></div>
         </div>
     })
@@ -55,7 +62,7 @@ fn Editor(chat: Chat, id: EntryId, text: String, attachments: Vec<Part>, editing
     };
     let submit = move || {
         let mut parts = attachments.get_value();
-        parts.extend(Some(text.get_untracked().trim_end().to_owned()).filter(|text| !text.is_empty()).map(Part::Text));
+        parts.extend(Part::typed(&text.get_untracked()));
         if !parts.is_empty() {
             chat.start_instead(Start::Replace(id, parts));
             close();

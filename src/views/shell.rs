@@ -56,7 +56,7 @@ pub fn send_queued() {
     take_messages(0)
         .iter()
         .filter_map(|text| text.as_string())
-        .for_each(|text| app().chat().say(vec![Part::Text(text)]));
+        .for_each(|text| app().chat().say(Part::typed(&text).into_iter().collect()));
 }
 
 /// Ends the queueing, and makes what is in the box the chat's draft.

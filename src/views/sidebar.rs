@@ -11,9 +11,9 @@ use super::dialog::{Question, Questions};
 use super::icon::Icon;
 use super::widgets::{FileButton, IconButton};
 use crate::app::{address, app};
-use crate::browser::composed;
-use crate::store::chats;
-use crate::store::search::{self, Hit};
+use browser::composed;
+use store::chats;
+use store::search::{self, Hit};
 
 const PAGE: usize = 100;
 const TYPING_PAUSE_MS: u32 = 120;
@@ -65,6 +65,7 @@ pub fn Sidebar(open: RwSignal<bool>) -> impl IntoView {
                 <span class="brand"><img src="icon.svg" alt="" />"intab"</span>
                 <IconButton icon=Icon::Close label="Close chats" class="narrow-only" on:click=move |_| open.set(false) />
             </div>
+            {crate::embed::embed().is_none().then(super::projects::Projects)}
             <input
                 type="search" placeholder="Search chats" aria-label="Search chats"
                 on:input=move |event| query.set(composed(event_target_value(&event).trim()).to_lowercase())

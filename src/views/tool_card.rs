@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use serde_json::Value;
 
 use super::block::{follow, preview};
+use super::output;
 use crate::chat::{BlockId, Chat};
 
 /// Streaming input is shown in blocks of this size, so that the browser lays out only the last.
@@ -30,7 +31,7 @@ impl Stage {
         {
             match &entry.body {
                 Body::Result(result) if result.call == id.index => return Self::Returned(later, result.is_error),
-                Body::Result(_) => {}
+                Body::Result(_) | Body::Spent(_) => {}
                 _ => return if unfinished_input(log, id).is_some() { Self::Cut } else { Self::Interrupted },
             }
         }
@@ -91,6 +92,11 @@ pub fn ToolCard(chat: Chat, id: BlockId, name: String, entries: Memo<Vec<EntryId
             <summary><b>{name}</b><span dir="auto">{summary}</span><small>{status}</small></summary>
             {move || opened.get().then_some(details)}
         </details>
+        {move || match stage.get() {
+            Stage::Running => Some(output::progress(chat, id.index)),
+            Stage::Returned(entry, _) => Some(output::pictures(chat, entry)),
+            _ => None,
+        }}
     }
 }
 

@@ -6,20 +6,23 @@ use leptos::prelude::*;
 
 use super::block::{Block, Kind};
 use super::icon::Icon;
+use super::output;
 use super::prompt::Prompt;
 use super::secret_form::{Secret, SecretForm};
 use super::transcript::TurnEntries;
 use super::usage::in_detail;
 use super::widgets::IconButton;
 use crate::app::app;
-use crate::browser::copy;
 use crate::chat::{BlockId, Chat, Runner};
+use browser::copy;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Item {
     Block(BlockId, Kind),
     Note(EntryId, String),
     End(EntryId),
+    /// The user's own command, and the entry with its result once it has one.
+    Command(Option<EntryId>),
 }
 
 #[component]
@@ -33,6 +36,14 @@ pub fn Turn(chat: Chat, prompt: EntryId, turns: Memo<Vec<TurnEntries>>) -> impl 
     let items = Memo::new(move |_| {
         let (log, entries) = (chat.log.borrow(), entries.read());
         let mut items: Vec<_> = entries.iter().flat_map(|&id| stored_items(&log, id)).collect();
+        if log.entries().get(prompt).is_some_and(|entry| entry.body.parts().iter().any(|part| part.command().is_some()))
+        {
+            let result = entries
+                .iter()
+                .copied()
+                .find(|&id| matches!(log.entries().get(id).map(|entry| &entry.body), Some(Body::Result(_))));
+            items.splice(..0, (result.is_some() || is_running.get()).then_some(Item::Command(result)));
+        }
         if is_running.get() {
             items.extend(live_items(chat, &log, entries.last().copied().unwrap_or(prompt)));
         }
@@ -40,6 +51,8 @@ pub fn Turn(chat: Chat, prompt: EntryId, turns: Memo<Vec<TurnEntries>>) -> impl 
     });
     let item = move |item| match item {
         Item::Block(id, kind) => view! { <Block chat id kind entries /> }.into_any(),
+        Item::Command(Some(result)) => output::whole(chat, result),
+        Item::Command(None) => output::progress(chat, 0),
         Item::Note(_, text) => view! { <p class="note">{text}</p> }.into_any(),
         Item::End(id) => {
             let is_latest =
@@ -67,7 +80,9 @@ fn stored_items(log: &Log, entry: EntryId) -> Vec<Item> {
             blocks(entry, kinds)
         }
         Some(Body::Repair(Repair::Media { parts, reason })) => {
-            let path = |&(entry, part): &(EntryId, usize)| log.entries().get(entry)?.body.parts().get(part)?.path();
+            let path = |&(entry, part): &(EntryId, usize)| {
+                Some(log.entries().get(entry)?.body.media().find(|(at, _)| *at == part)?.1.path.as_str())
+            };
             let names: Vec<_> = parts.iter().filter_map(path).collect();
             let names = if names.len() > 5 { format!("{} older attachments", names.len()) } else { names.join(", ") };
             note(format!("The chat goes on without {names}. {reason}"))
@@ -107,6 +122,7 @@ fn Working(chat: Chat) -> impl IntoView {
             return view! {
                 <div class="note ask question">
                     <p role="status">{question}</p>
+                    {chat.run.picture.read().as_ref().map(|picture| view! { <img class="whole" src=picture.0.clone() alt="The screenshot" /> })}
                     <button on:click=move |_| answer(false)>"Deny"</button>
                     <button class="primary" on:click=move |_| answer(true)>"Allow"</button>
                 </div>
@@ -114,11 +130,9 @@ fn Working(chat: Chat) -> impl IntoView {
             .into_any();
         }
         let Some((at, reason)) = chat.live.retrying.get() else { return view! { <div class="working" /> }.into_any() };
-        let now = RwSignal::new(crate::browser::clock::now());
-        let ticking = set_interval_with_handle(
-            move || now.set(crate::browser::clock::now()),
-            std::time::Duration::from_millis(250),
-        );
+        let now = RwSignal::new(browser::clock::now());
+        let ticking =
+            set_interval_with_handle(move || now.set(browser::clock::now()), std::time::Duration::from_millis(250));
         on_cleanup({
             let ticking = ticking.ok();
             move || ticking.iter().for_each(|handle| handle.clear())

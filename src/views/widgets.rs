@@ -2,9 +2,9 @@
 
 use leptos::html::Input;
 use leptos::prelude::*;
-use web_sys::{Blob, FileList};
 
 use super::icon::Icon;
+use crate::picker::{Picked, files_in};
 
 #[component]
 pub fn IconButton(icon: Icon, #[prop(into)] label: String, #[prop(optional)] class: &'static str) -> impl IntoView {
@@ -19,7 +19,8 @@ pub fn FileButton(
     /// Whether the label is written beside the icon.
     #[prop(optional)]
     worded: bool,
-    #[prop(into)] on_files: UnsyncCallback<(Vec<(String, Blob)>,)>,
+    #[prop(optional)] folder: bool,
+    #[prop(into)] on_files: UnsyncCallback<(Picked,)>,
 ) -> impl IntoView {
     let input = NodeRef::<Input>::new();
     let picked = move |_| {
@@ -34,21 +35,16 @@ pub fn FileButton(
             {icon.view()}
             {worded.then_some(label)}
         </button>
-        <input type="file" multiple hidden node_ref=input on:change=picked />
+        <input type="file" multiple hidden prop:webkitdirectory=folder node_ref=input on:change=picked />
     }
 }
 
-pub fn files_in(list: Option<FileList>) -> Vec<(String, Blob)> {
-    let Some(list) = list else { return Vec::new() };
-    (0..list.length()).filter_map(|index| list.get(index)).map(|file| (file.name(), file.into())).collect()
+pub fn hint(text: &str) -> AnyView {
+    view! { <p class="hint">{text.to_owned()}</p> }.into_any()
 }
 
-pub fn file_size(bytes: u64) -> String {
-    match bytes {
-        ..1000 => format!("{bytes} B"),
-        1000..1_000_000 => format!("{} kB", bytes / 1000),
-        _ => format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10),
-    }
+pub fn problem(error: &dyn std::fmt::Display) -> AnyView {
+    view! { <p class="note problem" role="alert">{error.to_string()}</p> }.into_any()
 }
 
 /// What `load` gives, loaded again whenever a signal that it reads changes. A slow, older load never wins.

@@ -1,2 +1,2 @@
 export default function start(): Promise<unknown>;
-export function answer(job: string, blob?: Blob): Promise<[result: string, blob?: Blob]>;
+export function answer(message: unknown, port: MessagePort): Promise<void>;

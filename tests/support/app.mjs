@@ -76,6 +76,31 @@ export class App {
     return this.blocks('tool_result').at(-1).content;
   }
 
+  /** Runs a command as the user does, and returns what the screen shows of it. */
+  async run(command) {
+    const turns = this.log.locator('.turn');
+    const before = (await turns.count()) && (await turns.last().getAttribute('id'));
+    await this.send(`!${command}`);
+    await until(async () => (await turns.count()) && (await turns.last().getAttribute('id')) !== before);
+    await this.rests();
+    return (await turns.last().locator('.output').allInnerTexts()).join('');
+  }
+
+  /** Drops files or folders from the disk on an element. */
+  async drop(target, files) {
+    const [cdp, box] = [await this.page.context().newCDPSession(this.page), await target.boundingBox()];
+    const at = { x: box.x + box.width / 2, y: box.y + box.height / 2, data: { items: [], files, dragOperationsMask: 1 } };
+    for (const type of ['dragEnter', 'dragOver', 'drop']) await cdp.send('Input.dispatchDragEvent', { type, ...at });
+  }
+
+  /** Puts files in the store through the Files panel, which it leaves open. */
+  async upload(files) {
+    const panel = this.root.getByRole('complementary');
+    if (!(await panel.count())) await this.click('Files');
+    await this.choose('Upload', files);
+    await panel.getByText('Working…').waitFor({ state: 'detached' });
+  }
+
   /** The whole conversation of the last request. */
   get sent() {
     return this.api.requests.at(-1).body;

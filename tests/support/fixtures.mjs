@@ -1,6 +1,7 @@
 // Files and event streams, made on the spot.
 import { createCipheriv } from 'node:crypto';
 import { crc32, deflateSync } from 'node:zlib';
+import { report } from './documents.mjs';
 
 const u32 = (n) => Buffer.from([n >>> 24, n >>> 16, n >>> 8, n]);
 
@@ -36,18 +37,7 @@ export function withExif(jpeg, place) {
 
 export const HEIC = Buffer.concat([u32(24), Buffer.from('ftypheic\0\0\0\0mif1heic'), Buffer.alloc(200)]);
 
-export function pdf(pages, trailer = '') {
-  const kids = Array.from({ length: pages }, (_, page) => `${page + 3} 0 R`);
-  const objects = ['/Type/Catalog/Pages 2 0 R', `/Type/Pages/Count ${pages}/Kids[${kids.join(' ')}]`, ...kids.map(() => '/Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]')];
-  let text = '%PDF-1.4\n';
-  const table = objects.map((object, index) => {
-    const offset = text.length;
-    text += `${index + 1} 0 obj\n<<${object}>>\nendobj\n`;
-    return `${String(offset).padStart(10, '0')} 00000 n \n`;
-  });
-  const size = objects.length + 1;
-  return `${text}xref\n0 ${size}\n0000000000 65535 f \n${table.join('')}trailer\n<</Size ${size}/Root 1 0 R${trailer}>>\nstartxref\n${text.length}\n%%EOF`;
-}
+export const pdf = (pages, trailer) => report(Array.from({ length: pages }, () => []), trailer);
 
 /** A stream of blocks, each `[start, ...deltas]`. */
 export function sse(blocks, stop_reason, { first = { input_tokens: 900 }, last = { output_tokens: 5 } } = {}) {

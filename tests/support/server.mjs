@@ -37,6 +37,7 @@ export async function listen(t, handle) {
 /** Open-Meteo's two endpoints. A city's latitude stands in for its temperature, and "Slow" never answers. */
 function weather(request, response) {
   const query = new URL(request.url, 'http://localhost').searchParams;
+  if (request.url.startsWith('/no-mirror')) return response.writeHead(404).end();
   if (query.get('name') === 'Slow') return;
   const [name, country, latitude] = CITIES[query.get('name')] ?? [];
   const found = name ? { results: [{ name, country, latitude, longitude: 1 }] } : {};
@@ -47,6 +48,15 @@ function weather(request, response) {
 export function scratch(t) {
   const folder = mkdtempSync(join(tmpdir(), 'intab-'));
   t.after(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+/** Writes files under a folder, and returns that. */
+export function writeAll(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
   return folder;
 }
 
@@ -82,12 +92,11 @@ export const publicTable = (access, more = '') => `[public]\nurl = "https://agen
 
 export async function serve(t, { config = '', env = {}, files = {}, args = [], threads = true, api: shared } = {}) {
   const [api, folder, meteo] = [shared ?? (await startApi({ threads })), scratch(t), await listen(t, weather)];
-  const write = (name, text) => {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  };
-  write('intab.toml', `${config}\n[weather]\nforecast_url = "${meteo}/forecast"\ngeocoding_url = "${meteo}/search"\n`);
-  for (const [name, text] of Object.entries(files)) write(name, text);
+  const write = (name, text) => writeAll(folder, { [name]: text });
+  // No test may reach for the real addresses.
+  const python = config.includes('[python]') ? '' : `[python]\npackages_url = "${meteo}/no-mirror"`;
+  write('intab.toml', `${config}\n${python}\n[weather]\nforecast_url = "${meteo}/forecast"\ngeocoding_url = "${meteo}/search"\n`);
+  writeAll(folder, files);
   const options = { cwd: folder, env: { ANTHROPIC_BASE_URL: api.url, ANTHROPIC_API_KEY: api.key, INTAB_TOKEN_SECRET: SECRET, ...env } };
   let child;
   const server = {

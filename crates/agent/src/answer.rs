@@ -1,6 +1,7 @@
 //! What a run came to, for a caller that is a program.
 
 use claude::Usage;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Body, Ending, Entry};
@@ -12,7 +13,7 @@ pub struct Answer {
     pub spent: Spent,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spent {
     pub usage: Usage,
     pub usd: f64,
@@ -21,11 +22,21 @@ pub struct Spent {
 impl Spent {
     pub fn on<'a>(bodies: impl Iterator<Item = &'a Body>) -> Self {
         let mut spent = Self::default();
-        for reply in bodies.filter_map(Body::reply) {
-            spent.usage += reply.message.usage;
-            spent.usd += reply.usd;
+        for Self { usage, usd } in bodies.filter_map(Body::spent) {
+            spent.usage += usage;
+            spent.usd += usd;
         }
         spent
+    }
+}
+
+impl Body {
+    /// None unless it stands for a request to the model.
+    pub fn spent(&self) -> Option<Spent> {
+        match self {
+            Self::Spent(spent) => Some(*spent),
+            _ => self.reply().map(|reply| Spent { usage: reply.message.usage, usd: reply.usd }),
+        }
     }
 }
 

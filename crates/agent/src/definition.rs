@@ -31,6 +31,10 @@ impl Definition {
         self.model.as_ref().unwrap_or(&settings.model)
     }
 
+    pub fn may_use(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|names| names.iter().any(|name| name == tool))
+    }
+
     pub fn max_tokens(&self) -> u64 {
         self.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS)
     }
@@ -86,9 +90,7 @@ impl Choices {
     /// `tools` declares every tool of the place.
     pub fn setup(&self, settings: &Settings, models: &[Model], mut tools: Vec<Value>) -> Setup {
         let (agent, model) = (self.agent(settings), self.model(settings, models));
-        if let Some(names) = &agent.tools {
-            tools.retain(|tool| names.iter().any(|name| tool["name"] == name.as_str()));
-        }
+        tools.retain(|tool| agent.may_use(claude::block_str(tool, "name")));
         Setup {
             agent: agent.name.clone(),
             effort: self

@@ -1,5 +1,6 @@
 //! What the loop needs from the place where it runs.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use claude::{ApiError, Progress};
@@ -8,7 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Part, Request};
+use crate::{Media, Part, Request};
 
 pub trait Driver {
     /// Sends a request and yields its response's body. Dropping the future or the stream cancels it.
@@ -20,7 +21,7 @@ pub trait Driver {
     fn show(&self, activity: Activity);
 
     /// Looks a tool up and checks its input. The error is for the model.
-    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String>;
+    async fn prepare<'a>(&'a self, tool: &str, input: &Value, aid: Rc<dyn Aid + 'a>) -> Result<Call<'a>, String>;
 
     /// Asks the user to allow something.
     async fn ask(&self, question: &str) -> bool;
@@ -51,8 +52,40 @@ pub struct Call<'a> {
     pub question: Option<String>,
     /// Whether it must wait for the ordered calls before it, as a read must wait for a write.
     pub ordered: bool,
-    /// Does nothing until it is polled. Either outcome is text for the model.
-    pub work: LocalBoxFuture<'a, Result<String, String>>,
+    /// Does nothing until it is polled.
+    pub work: LocalBoxFuture<'a, Output>,
+}
+
+/// What a call gives back.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub text: String,
+    pub is_error: bool,
+    pub media: Vec<Media>,
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl<T: Into<Self>> From<Result<T, String>> for Output {
+    fn from(outcome: Result<T, String>) -> Self {
+        outcome.map_or_else(|text| Self { is_error: true, ..text.into() }, Into::into)
+    }
+}
+
+/// What the loop does for a call while it runs. Errors are sentences for the model.
+pub trait Aid {
+    /// Fails unless the user allows it.
+    fn allow<'a>(&'a self, question: &'a str) -> LocalBoxFuture<'a, Result<(), String>>;
+
+    /// Shows how the call is getting on, in place of what it showed before.
+    fn report(&self, progress: String);
+
+    /// Has the run's model answer one message, with no history and no tools, under the run's limits.
+    fn consult(&self, message: Vec<Part>) -> LocalBoxFuture<'_, Result<String, String>>;
 }
 
 /// What is going on, and is not in the log.
@@ -61,6 +94,8 @@ pub enum Activity {
     /// A request went out. Its reply, if one comes, will be the entry with this id.
     Asking(crate::EntryId),
     Writing(Progress),
+    /// How the call at this position of the last reply is getting on.
+    Calling(usize, String),
     Retrying {
         at: u64,
         reason: String,

@@ -106,6 +106,7 @@ fn quote_prose(line: &str) -> String {
 /// Ours for Claude Code's.
 fn tool_name(name: &str) -> String {
     let name = match name.trim() {
+        "Bash" => "run_command",
         "Read" => "read_file",
         "Write" => "write_file",
         "Edit" | "MultiEdit" => "edit_file",

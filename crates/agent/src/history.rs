@@ -20,6 +20,7 @@ const NOT_RUN: &str = "This call did not run, because the reply was interrupted 
 const CUT_CALL: &str =
     "[Your last tool call was cut off by the output limit and did not run. Do it in smaller pieces.]";
 const GO_ON: &str = "[Go on from where you stopped.]";
+const NO_INSTRUCTIONS: &str = "[The files with the user's standing instructions are gone, and no longer apply.]";
 const LEFT_OUT: &str = "[Earlier messages are left out here.]";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,8 +42,17 @@ pub(crate) struct Block<'a> {
 
 pub(crate) enum Content<'a> {
     Text(Cow<'a, str>),
-    Media { part: usize, media: &'a Media },
-    Result { id: Cow<'a, str>, text: &'a str, is_error: bool },
+    /// One that a tool returned follows its result, and is sent inside it.
+    Media {
+        part: usize,
+        media: &'a Media,
+        returned: bool,
+    },
+    Result {
+        id: Cow<'a, str>,
+        text: &'a str,
+        is_error: bool,
+    },
     Raw(Cow<'a, Value>),
 }
 
@@ -62,6 +72,8 @@ pub(crate) struct History<'a> {
     open_calls: Vec<OpenCall<'a>>,
     call_ids: BTreeSet<&'a str>,
     cut_call: Option<EntryId>,
+    /// The user's message whose command has yet to return.
+    command: Option<EntryId>,
     server_paused: bool,
 }
 
@@ -79,7 +91,7 @@ struct OpenCall<'a> {
     entry: EntryId,
     index: usize,
     id: Cow<'a, str>,
-    result: Option<&'a ToolResult>,
+    result: Option<(EntryId, &'a ToolResult)>,
     excuse: &'static str,
 }
 
@@ -101,7 +113,7 @@ impl<'a> Omitted<'a> {
                     omitted.refused.insert(id);
                     refusing = body.reply().is_some();
                 }
-                Body::User(_) | Body::Reply(_) | Body::Result(_) | Body::End(_) => {}
+                Body::User(_) | Body::Reply(_) | Body::Result(_) | Body::Spent(_) | Body::End(_) => {}
             }
             if retires_thinking(body) {
                 omitted.thinking_before = omitted.thinking_before.max(id);
@@ -125,7 +137,7 @@ fn retires_thinking(body: &Body) -> bool {
     match body {
         Body::Repair(Repair::Field(field)) => field != "thread" && field != "cache_control",
         Body::Setup(_) | Body::Repair(_) => true,
-        Body::User(_) | Body::Reply(_) | Body::Result(_) | Body::End(_) => false,
+        Body::User(_) | Body::Reply(_) | Body::Result(_) | Body::Spent(_) | Body::End(_) => false,
     }
 }
 
@@ -139,6 +151,7 @@ impl<'a> History<'a> {
             open_calls: Vec::new(),
             call_ids: BTreeSet::new(),
             cut_call: None,
+            command: None,
             server_paused: false,
         };
         let branch: Vec<_> = log.backwards().collect();
@@ -155,11 +168,13 @@ impl<'a> History<'a> {
                 }
                 Body::Result(result) => {
                     if let Some(call) = history.open_calls.iter_mut().find(|call| call.index == result.call) {
-                        call.result = Some(result);
+                        call.result = Some((id, result));
+                    } else if let Some(entry) = history.command.take() {
+                        history.push_text(entry, format!("[Its output:]\n{}", result.text));
                     }
                 }
                 Body::Setup(_) | Body::Repair(_) => history.thread = None,
-                Body::End(_) => {}
+                Body::Spent(_) | Body::End(_) => {}
             }
         }
         history.await_reply(log.head().unwrap_or_default());
@@ -198,14 +213,35 @@ impl<'a> History<'a> {
 
     /// Answers every open call, in the order in which they were made.
     fn close_calls(&mut self) {
+        self.command = None;
         for OpenCall { entry, id, result, excuse, .. } in std::mem::take(&mut self.open_calls) {
-            let (text, is_error) = result.map_or((excuse, true), |result| (&result.text, result.is_error));
+            let (text, is_error) = result.map_or((excuse, true), |(_, result)| (&result.text, result.is_error));
             let text = if is_blank(text) { "(no output)" } else { text };
             self.push(Role::User, entry, Content::Result { id, text, is_error });
+            if let Some((entry, result)) = result.filter(|_| !is_error) {
+                self.add_returned_media(entry, &result.media);
+            }
         }
         if let Some(entry) = self.cut_call.take() {
             self.push_text(entry, CUT_CALL);
         }
+    }
+
+    fn add_returned_media(&mut self, entry: EntryId, returned: &'a [Media]) {
+        for (part, media) in returned.iter().enumerate() {
+            if self.can_send(entry, part, media) {
+                self.push(Role::User, entry, Content::Media { part, media, returned: true });
+            }
+        }
+    }
+
+    fn can_send(&self, entry: EntryId, part: usize, media: &Media) -> bool {
+        let unreadable = match media.kind {
+            MediaKind::Image { .. } => self.setup.abilities.no_images,
+            MediaKind::Pdf { .. } => self.setup.abilities.no_pdfs,
+            MediaKind::Figure => true,
+        };
+        !unreadable && !self.omitted.media.contains(&(entry, part))
     }
 
     /// Makes the messages end as they must before a reply: with the user, or with a server's paused work.
@@ -238,6 +274,26 @@ impl<'a> History<'a> {
             match part {
                 Part::Text(text) if is_blank(text) => {}
                 Part::Text(text) => self.push_text(entry, text),
+                Part::Command(text) => {
+                    self.push_text(entry, format!("[The user ran this in the shell themselves:]\n{text}"));
+                    self.command = Some(entry);
+                }
+                Part::Instructions(files) if files.is_empty() => self.push_text(entry, NO_INSTRUCTIONS),
+                Part::Instructions(files) => {
+                    for (path, text) in files {
+                        let path = Value::from(path.as_str());
+                        self.push_text(
+                            entry,
+                            format!("[The user's standing instructions, as {path} has them now:]\n{text}"),
+                        );
+                    }
+                }
+                Part::Document { path, size, start } => {
+                    let path = Value::from(path.as_str());
+                    let note =
+                        format!("[The user attached {path}, of {size}. Use your tools on it. It starts:]\n{start}");
+                    self.push_text(entry, note);
+                }
                 Part::Context(json) => {
                     self.push_text(entry, format!("[Context from the page that the user is on: {json}]"))
                 }
@@ -248,15 +304,11 @@ impl<'a> History<'a> {
                 }
                 Part::Media(media) => {
                     let path = Value::from(media.path.as_str());
-                    let unreadable = match media.kind {
-                        MediaKind::Image { .. } => self.setup.abilities.no_images,
-                        MediaKind::Pdf { .. } => self.setup.abilities.no_pdfs,
-                    };
-                    if unreadable || self.omitted.media.contains(&(entry, index)) {
+                    if !self.can_send(entry, index, media) {
                         self.push_text(entry, format!("[The user attached {path}, which cannot be shown to you.]"));
                     } else {
                         self.drop_open_server_calls();
-                        self.push(Role::User, entry, Content::Media { part: index, media });
+                        self.push(Role::User, entry, Content::Media { part: index, media, returned: false });
                         self.push_text(entry, format!("[Attached as {path}.]"));
                     }
                 }
@@ -306,6 +358,13 @@ impl<'a> History<'a> {
     fn unique_id(&mut self, id: &'a str, entry: EntryId, index: usize) -> Cow<'a, str> {
         let allowed = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
         if allowed && self.call_ids.insert(id) { id.into() } else { format!("intab_{entry}_{index}").into() }
+    }
+}
+
+impl<'a> Turn<'a> {
+    /// The blocks as a request lists them: each with those that go inside it.
+    pub fn groups(&self) -> impl Iterator<Item = &[Block<'a>]> {
+        self.blocks.chunk_by(|_, next| matches!(next.content, Content::Media { returned: true, .. }))
     }
 }
 

@@ -3,6 +3,7 @@
 //! The loop decides and a [`Driver`] acts, so this crate knows nothing of browsers or runtimes.
 
 mod answer;
+mod consult;
 mod definition;
 mod driver;
 #[cfg(feature = "files")]
@@ -18,9 +19,9 @@ mod step;
 
 pub use answer::{Answer, Spent};
 pub use definition::{Choices, Definition};
-pub use driver::{Activity, Call, Driver, SendError};
+pub use driver::{Activity, Aid, Call, Driver, Output, SendError};
 pub use log::{Body, Ending, Entry, EntryId, FORMAT, Log, Media, MediaKind, Part, Repair, Reply, Setup, ToolResult};
 pub use repair::{MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE};
 pub use request::{Piece, Request};
-pub use run::{Run, Start};
+pub use run::{Run, SHELL_TOOL, Start};
 pub use settings::{BATCH_HEADER, Limits, MODELS_PATH, SETTINGS_PATH, Settings, Weather};

@@ -6,8 +6,10 @@ use claude::{Abilities, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The version of everything in this file, as it is stored and exported.
-pub const FORMAT: u32 = 1;
+use crate::Spent;
+
+/// The version of everything in this file, as it is stored and exported. Each reads all before it as they are.
+pub const FORMAT: u32 = 2;
 
 /// An entry's position in its log.
 pub type EntryId = usize;
@@ -28,6 +30,8 @@ pub enum Body {
     Setup(Setup),
     Reply(Reply),
     Result(ToolResult),
+    /// A tool asked the model something.
+    Spent(Spent),
     Repair(Repair),
     /// Closes a run. A branch that ends otherwise is still running, or was interrupted.
     End(Ending),
@@ -37,6 +41,10 @@ pub enum Body {
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Text(String),
+    /// Text that the user typed with a leading `!`, which it keeps. The next result is its output.
+    Command(String),
+    /// The project's `CLAUDE.md` and `AGENTS.md` files, by path. They replace all earlier ones.
+    Instructions(Vec<(String, String)>),
     /// What the embedding page says about itself or its user, as JSON.
     Context(String),
     Media(Media),
@@ -44,6 +52,12 @@ pub enum Part {
     File {
         path: String,
         lines: usize,
+        start: String,
+    },
+    /// A long PDF, an Office file or a folder, likewise. Its size is in words, such as "312 pages".
+    Document {
+        path: String,
+        size: String,
         start: String,
     },
 }
@@ -62,8 +76,15 @@ pub struct Media {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MediaKind {
-    Image { width: u32, height: u32 },
-    Pdf { pages: u32 },
+    Image {
+        width: u32,
+        height: u32,
+    },
+    Pdf {
+        pages: u32,
+    },
+    /// A picture that a command made. It is shown to the user, and never sent.
+    Figure,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,6 +116,8 @@ pub struct ToolResult {
     pub call: usize,
     pub text: String,
     pub is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
 }
 
 /// Something that requests leave out, until the model is changed.
@@ -221,7 +244,7 @@ impl Log {
         let goes_on = |body: &&Body| match body {
             Body::User(_) => false,
             Body::End(ending) => matches!(ending, Ending::Interrupted | Ending::AgentChanged),
-            Body::Setup(_) | Body::Reply(_) | Body::Result(_) | Body::Repair(_) => true,
+            Body::Setup(_) | Body::Reply(_) | Body::Result(_) | Body::Spent(_) | Body::Repair(_) => true,
         };
         self.backwards().map(|(_, body)| body).take_while(goes_on)
     }
@@ -239,6 +262,12 @@ impl Log {
     }
 }
 
+impl Setup {
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool["name"] == name)
+    }
+}
+
 impl Entry {
     /// Whether its parent comes before this position.
     pub fn can_be(&self, id: EntryId) -> bool {
@@ -250,6 +279,13 @@ impl Body {
     /// The parts of a user's message. Other entries have none.
     pub fn parts(&self) -> &[Part] {
         if let Self::User(parts) = self { parts } else { &[] }
+    }
+
+    /// The pictures and PDFs of a message or a result, each with its position there.
+    pub fn media(&self) -> impl Iterator<Item = (usize, &Media)> {
+        let returned = if let Self::Result(result) = self { &result.media[..] } else { &[] };
+        let all = self.parts().iter().map(Part::media).chain(returned.iter().map(Some));
+        all.enumerate().filter_map(|(position, media)| Some((position, media?)))
     }
 
     pub fn reply(&self) -> Option<&Reply> {
@@ -269,8 +305,24 @@ impl Body {
 }
 
 impl Part {
+    /// What the user typed with their own hands. No other text may become a command.
+    pub fn typed(text: &str) -> Option<Self> {
+        let text = text.trim_end().to_owned();
+        match text.strip_prefix('!') {
+            // A Markdown picture starts the same way.
+            Some(command) if !command.is_empty() && (!command.starts_with('[') || !command.contains("](")) => {
+                Some(Self::Command(text))
+            }
+            _ => (!text.is_empty()).then_some(Self::Text(text)),
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) | Self::Command(text) = self { Some(text) } else { None }
+    }
+
+    pub fn command(&self) -> Option<&str> {
+        if let Self::Command(text) = self { text.strip_prefix('!') } else { None }
     }
 
     pub fn media(&self) -> Option<&Media> {
@@ -280,8 +332,8 @@ impl Part {
     /// Where an attachment is in the file store.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::Text(_) | Self::Context(_) => None,
-            Self::Media(Media { path, .. }) | Self::File { path, .. } => Some(path),
+            Self::Text(_) | Self::Command(_) | Self::Instructions(_) | Self::Context(_) => None,
+            Self::Media(Media { path, .. }) | Self::File { path, .. } | Self::Document { path, .. } => Some(path),
         }
     }
 }

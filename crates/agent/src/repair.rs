@@ -31,7 +31,7 @@ const FIELDS: [(&str, &str); 6] = [
 type Attachment<'a> = ((EntryId, usize), &'a Media);
 
 fn attachment<'a>(block: &Block<'a>) -> Option<Attachment<'a>> {
-    if let Content::Media { part, media } = block.content { Some(((block.entry, part), media)) } else { None }
+    if let Content::Media { part, media, .. } = block.content { Some(((block.entry, part), media)) } else { None }
 }
 
 fn without<'a>(media: impl IntoIterator<Item = Attachment<'a>>, reason: &str) -> Option<Repair> {
@@ -51,6 +51,7 @@ pub(crate) fn for_media_limits(history: &History) -> Option<Repair> {
         let sizes = match media.kind {
             MediaKind::Image { width, height } => [1, 0, media.bytes, image_tokens(width, height)],
             MediaKind::Pdf { pages } => [0, pages.into(), media.bytes, 0],
+            MediaKind::Figure => [0; 4],
         };
         sums.iter_mut().zip(sizes).for_each(|(sum, size)| *sum = sum.saturating_add(size));
         Some(sums.iter().zip(limits).map(|(&sum, limit)| sum as f64 / limit as f64).fold(0.0, f64::max))
@@ -93,6 +94,7 @@ fn rough_tokens(block: &Block) -> u64 {
             return match media.kind {
                 MediaKind::Image { width, height } => image_tokens(width, height),
                 MediaKind::Pdf { pages } => u64::from(pages) * PDF_PAGE_TOKENS,
+                MediaKind::Figure => 0,
             };
         }
         Content::Text(text) => text.len(),
@@ -160,7 +162,7 @@ fn blocks_at<'a>(text: &str, history: &'a History<'a>, first_turn: usize) -> &'a
     // On a thread, the server may count from either start.
     let Some(turn) = history.turns[first_turn..].get(index).or(history.turns.get(index)) else { return &[] };
     match number(3) {
-        Some(block) => turn.blocks.get(block..=block).unwrap_or_default(),
+        Some(block) => turn.groups().nth(block).unwrap_or_default(),
         None => &turn.blocks,
     }
 }

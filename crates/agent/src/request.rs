@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::MediaKind;
-use crate::history::{Content, History, Role, Turn};
+use crate::history::{Block, Content, History, Role, Turn};
 
 /// A request to `/v1/messages`.
 pub struct Request {
@@ -119,9 +119,9 @@ impl Writer {
         self
     }
 
-    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Self, &T)) {
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
         self.raw("[");
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in items.into_iter().enumerate() {
             write(self.raw(if index == 0 { "" } else { "," }), item);
         }
         self.raw("]");
@@ -130,16 +130,23 @@ impl Writer {
     fn turn(&mut self, turn: &Turn) {
         let role = if turn.role == Role::User { "user" } else { "assistant" };
         self.raw(r#"{"role":"#).json(role).raw(r#","content":"#);
-        self.list(&turn.blocks, |writer, block| writer.content(&block.content));
+        self.list(turn.groups(), |writer, group| writer.content(&group[0].content, &group[1..]));
         self.raw("}");
     }
 
-    fn content(&mut self, content: &Content) {
+    fn content(&mut self, content: &Content, inside: &[Block]) {
         match content {
             Content::Raw(block) => self.json(&**block),
             Content::Text(text) => self.raw(r#"{"type":"text","text":"#).json(&**text).raw("}"),
             Content::Result { id, text, is_error } => {
-                self.raw(r#"{"type":"tool_result","tool_use_id":"#).json(&**id).raw(r#","content":"#).json(*text);
+                self.raw(r#"{"type":"tool_result","tool_use_id":"#).json(&**id).raw(r#","content":"#);
+                if inside.is_empty() {
+                    self.json(*text);
+                } else {
+                    let text = Content::Text((*text).into());
+                    let contents = [&text].into_iter().chain(inside.iter().map(|block| &block.content));
+                    self.list(contents, |writer, content| writer.content(content, &[]));
+                }
                 self.raw(if *is_error { r#","is_error":true}"# } else { "}" })
             }
             Content::Media { media, .. } => {

@@ -1,15 +1,21 @@
 //! The loop: ask the model, run its tools, and again, until something ends it.
 
 use std::cell::RefCell;
+use std::mem::discriminant;
 use std::pin::pin;
 
 use claude::{Message, Prices, StopReason};
-use futures_util::StreamExt;
 use futures_util::future::{Either, select};
+use futures_util::{FutureExt, StreamExt};
+use serde_json::json;
 
+use crate::gate::Gate;
 use crate::history::{History, runs_calls};
-use crate::step::Tally;
-use crate::{Body, Driver, Ending, EntryId, Limits, Log, Part, Setup, gate, repair};
+use crate::step::{Purpose, Tally};
+use crate::{Body, Driver, Ending, EntryId, Limits, Log, Part, Setup, repair};
+
+/// The tool that runs what the user types after a `!`.
+pub const SHELL_TOOL: &str = "run_command";
 
 pub struct Run<'a, D> {
     pub driver: &'a D,
@@ -30,65 +36,83 @@ pub enum Start {
 }
 
 impl Start {
-    /// Puts a page's context, as JSON, in front of the message, unless the model has it already.
-    pub fn add_context(&mut self, context: &str, log: &Log) {
+    /// Puts a page's context or the project's instructions in front of the message, unless the model has them already.
+    /// `initial` is what it can take for granted.
+    pub fn add_standing(&mut self, standing: Part, initial: &Part, log: &Log) {
         let (parts, replaced) = match self {
             Self::Say(parts) => (parts, EntryId::MAX),
             Self::Replace(id, parts) => (parts, *id),
             Self::Resume => return,
         };
+        let is_alike = |part: &Part| discriminant(part) == discriminant(initial);
         let mut earlier = log.backwards().filter(|(id, _)| *id < replaced).flat_map(|(_, body)| body.parts());
-        let known = earlier.find_map(|part| if let Part::Context(known) = part { Some(known.as_str()) } else { None });
-        parts.retain(|part| !matches!(part, Part::Context(_)));
-        if known.unwrap_or("null") != context {
-            parts.insert(0, Part::Context(context.to_owned()));
+        parts.retain(|part| !is_alike(part));
+        if *earlier.find(|part| is_alike(part)).unwrap_or(initial) != standing {
+            parts.insert(0, standing);
         }
     }
 }
 
 impl<D: Driver> Run<'_, D> {
     pub async fn go(&self, start: Start) -> Ending {
-        match start {
-            Start::Say(parts) => self.append(Body::User(parts)),
+        let command = match start {
+            Start::Say(parts) => self.hear(parts),
             Start::Replace(id, parts) => {
                 self.log.borrow_mut().fork_at(id);
-                self.append(Body::User(parts));
+                self.hear(parts)
             }
-            Start::Resume => {}
-        }
+            Start::Resume => None,
+        };
         if self.log.borrow().setup() != Some(&self.setup) {
             self.append(Body::Setup(self.setup.clone()));
         }
 
         // A run that goes on after an interruption is still under the limits that it began with.
-        let mut tally = Tally::default();
-        for reply in self.log.borrow().last_run().filter_map(Body::reply) {
-            tally.steps += 1;
-            tally.usd += reply.usd;
+        let tally = Tally::default();
+        for spent in self.log.borrow().last_run().filter_map(Body::spent) {
+            tally.steps.update(|steps| steps + 1);
+            tally.usd.update(|usd| usd + spent.usd);
         }
-        let ending = loop {
-            if let Err(ending) = self.step(&mut tally).await {
-                break ending;
-            }
+        let ending = match command {
+            Some(command) => self.run_tools(&command, &tally).await.err().unwrap_or(Ending::Done),
+            None => loop {
+                if let Err(ending) = self.step(&tally).await {
+                    break ending;
+                }
+            },
         };
         self.append(Body::End(ending.clone()));
         self.driver.save().await;
         ending
     }
 
-    async fn step(&self, tally: &mut Tally) -> Result<(), Ending> {
-        self.driver.take_waiting().into_iter().for_each(|parts| self.append(Body::User(parts)));
-        if tally.steps >= self.limits.run_steps {
-            return Err(Ending::StepLimit(self.limits.run_steps));
+    /// Appends a user's message. If it is a command, returns the call that runs it.
+    fn hear(&self, mut parts: Vec<Part>) -> Option<Message> {
+        if !self.setup.has_tool(SHELL_TOOL) {
+            for part in &mut parts {
+                if let Part::Command(text) = part {
+                    *part = Part::Text(std::mem::take(text));
+                }
+            }
         }
-        if tally.usd >= self.limits.run_usd && tally.steps > 0 {
-            return Err(Ending::CostLimit(self.limits.run_usd));
-        }
-        tally.steps += 1;
+        let command = parts.iter().find_map(Part::command);
+        let call =
+            command.map(|command| json!({ "type": "tool_use", "name": SHELL_TOOL, "input": { "command": command } }));
+        self.append(Body::User(parts));
+        Some(Message { content: vec![call?], ..Message::default() })
+    }
 
-        let message = self.get_reply(tally).await?;
+    async fn step(&self, tally: &Tally) -> Result<(), Ending> {
+        for parts in self.driver.take_waiting() {
+            // After a Stop, the rest are still recorded, and the request below does not go out.
+            if let Some(command) = self.hear(parts) {
+                drop(self.run_tools(&command, tally).await);
+            }
+        }
+        tally.begin_step(self.limits)?;
+        let message = self.get_reply(tally, Purpose::Chat).await?;
         if runs_calls(message.stop_reason) && message.calls().next().is_some() {
-            return self.run_tools(&message).await;
+            return self.run_tools(&message, tally).await;
         }
         match message.stop_reason {
             None => Err(Ending::Stopped),
@@ -114,12 +138,27 @@ impl<D: Driver> Run<'_, D> {
         }
     }
 
-    async fn run_tools(&self, message: &Message) -> Result<(), Ending> {
+    async fn run_tools(&self, message: &Message, tally: &Tally) -> Result<(), Ending> {
         // The calls are stored before they run, so that none can run twice.
         self.driver.save().await;
-        let mut results = self.unless_stopped(gate::run_calls(self.driver, &self.setup, message)).await?;
+        let gate = Gate::new(self, tally);
+        let mut results = self.unless_stopped(gate.run_calls(message)).await?;
         let mut open = message.calls().count();
-        while let Some(result) = self.unless_stopped(results.next()).await? {
+        loop {
+            let result = match self.unless_stopped(results.next()).await {
+                Ok(Some(result)) => result,
+                Ok(None) => return Ok(()),
+                Err(stopped) => {
+                    // One last turn, in which a call that is consulting the model records what that has cost.
+                    results
+                        .next()
+                        .now_or_never()
+                        .flatten()
+                        .into_iter()
+                        .for_each(|last| self.append(Body::Result(last)));
+                    return Err(stopped);
+                }
+            };
             self.append(Body::Result(result));
             open -= 1;
             // The last is stored while the next request is on its way.
@@ -127,7 +166,6 @@ impl<D: Driver> Run<'_, D> {
                 self.driver.save().await;
             }
         }
-        Ok(())
     }
 
     pub(crate) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {

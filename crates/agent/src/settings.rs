@@ -32,6 +32,7 @@ pub struct Settings {
 pub struct Limits {
     pub run_usd: f64,
     pub run_steps: u32,
+    pub command_seconds: u32,
     pub day_usd: f64,
     pub visitor_day_usd: f64,
     pub visitor_requests_per_minute: u32,
@@ -39,7 +40,14 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { run_usd: 1.0, run_steps: 50, day_usd: 20.0, visitor_day_usd: 1.0, visitor_requests_per_minute: 60 }
+        Self {
+            run_usd: 1.0,
+            run_steps: 50,
+            command_seconds: 60,
+            day_usd: 20.0,
+            visitor_day_usd: 1.0,
+            visitor_requests_per_minute: 60,
+        }
     }
 }
 

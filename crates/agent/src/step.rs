@@ -10,7 +10,7 @@ use futures_util::future::{join, select};
 
 use crate::history::History;
 use crate::request::Threading;
-use crate::{Activity, Body, Driver, Ending, Repair, Reply, Request, Run, SendError, repair};
+use crate::{Activity, Body, Driver, Ending, Limits, Repair, Reply, Request, Run, SendError, repair};
 
 const MAX_RETRIES: u32 = 2;
 const MAX_REPAIRS: u32 = 12;
@@ -22,14 +22,36 @@ const SMALLEST_USEFUL_MAX_TOKENS: u64 = 256;
 /// What a run has used and learned so far.
 #[derive(Default)]
 pub(crate) struct Tally {
-    pub steps: u32,
-    pub usd: f64,
+    pub steps: Cell<u32>,
+    pub usd: Cell<f64>,
     /// Threads lost with none continued between. After two, replaying is all that they would bring.
-    threads_lost: u32,
+    threads_lost: Cell<u32>,
+}
+
+impl Tally {
+    pub fn begin_step(&self, limits: &Limits) -> Result<(), Ending> {
+        let steps = self.steps.get();
+        if steps >= limits.run_steps {
+            return Err(Ending::StepLimit(limits.run_steps));
+        }
+        if self.usd.get() >= limits.run_usd && steps > 0 {
+            return Err(Ending::CostLimit(limits.run_usd));
+        }
+        self.steps.set(steps + 1);
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Chat,
+    /// A tool's own question. It is not shown as it is written, and never continued.
+    Consultation,
 }
 
 /// How the next request of a step is to be made.
 struct Attempt {
+    purpose: Purpose,
     threading: Threading,
     max_tokens: u64,
     /// The first of the history's turns that the request held.
@@ -46,10 +68,11 @@ enum Failure {
 
 impl<D: Driver> Run<'_, D> {
     /// Appends the reply to the log and returns it. One that the user stopped has no stop reason.
-    pub(crate) async fn get_reply(&self, tally: &mut Tally) -> Result<Message, Ending> {
-        let threading = if tally.threads_lost < 2 { Threading::Continue } else { Threading::Off };
+    pub(crate) async fn get_reply(&self, tally: &Tally, purpose: Purpose) -> Result<Message, Ending> {
+        let threading =
+            if purpose == Purpose::Chat && tally.threads_lost.get() < 2 { Threading::Continue } else { Threading::Off };
         let mut attempt =
-            Attempt { threading, max_tokens: self.setup.max_tokens, first_turn: 0, retries: 0, repairs: 0 };
+            Attempt { purpose, threading, max_tokens: self.setup.max_tokens, first_turn: 0, retries: 0, repairs: 0 };
         loop {
             let repair = match self.try_once(&mut attempt, tally).await {
                 Ok(message) => return Ok(message),
@@ -65,12 +88,7 @@ impl<D: Driver> Run<'_, D> {
     }
 
     /// Readies the next attempt, which may take a repair, or gives up.
-    async fn recover(
-        &self,
-        error: ApiError,
-        attempt: &mut Attempt,
-        tally: &mut Tally,
-    ) -> Result<Option<Repair>, Ending> {
+    async fn recover(&self, error: ApiError, attempt: &mut Attempt, tally: &Tally) -> Result<Option<Repair>, Ending> {
         let code = error.details.error_code.as_str();
         if code == "agent_changed" {
             return Err(Ending::AgentChanged);
@@ -79,7 +97,7 @@ impl<D: Driver> Run<'_, D> {
             if code == "thread_unsupported_request" || attempt.threading == Threading::Create {
                 return Ok(Some(Repair::Field("thread".into())));
             }
-            tally.threads_lost += 1;
+            tally.threads_lost.update(|lost| lost + 1);
             attempt.threading = Threading::Create;
             return Ok(None);
         }
@@ -105,20 +123,20 @@ impl<D: Driver> Run<'_, D> {
             });
         };
         attempt.retries += 1;
-        self.driver.save().await;
+        self.save(attempt.purpose).await;
         let at = self.driver.now().saturating_add(wait.as_millis() as u64);
-        self.driver.show(Activity::Retrying { at, reason: error.message });
+        self.show(attempt.purpose, Activity::Retrying { at, reason: error.message });
         self.unless_stopped(self.driver.sleep(wait)).await.map(|()| None)
     }
 
-    async fn try_once(&self, attempt: &mut Attempt, tally: &mut Tally) -> Result<Message, Failure> {
+    async fn try_once(&self, attempt: &mut Attempt, tally: &Tally) -> Result<Message, Failure> {
         let (request, held_tokens) = self.with_history(|history, _| attempt.request(history))?;
-        self.driver.show(Activity::Asking(self.log.borrow().entries().len()));
+        self.show(attempt.purpose, Activity::Asking(self.log.borrow().entries().len()));
         let started = self.driver.now();
         let mut accumulator = Accumulator::default();
         // What led to this request is stored meanwhile. Neither waits for the other.
-        let streaming = self.unless_stopped(self.stream(request, held_tokens, &mut accumulator));
-        let (outcome, ()) = join(streaming, self.driver.save()).await;
+        let streaming = self.unless_stopped(self.stream(request, attempt.purpose, held_tokens, &mut accumulator));
+        let (outcome, ()) = join(streaming, self.save(attempt.purpose)).await;
         let message = accumulator.finish(self.driver.now().saturating_sub(started) as f64 / 1000.0, attempt.max_tokens);
 
         let (stopped, mut failure) = (outcome.is_err(), outcome.ok().and_then(Result::err));
@@ -129,19 +147,25 @@ impl<D: Driver> Run<'_, D> {
             let usd = self.prices.cost(&self.setup.model, &message.model, &message.usage);
             let discarded = failure.is_some() || message.stop_reason == Some(StopReason::Refusal);
             let threaded = attempt.threading != Threading::Off && !stopped && !discarded && !message.id.is_empty();
-            tally.usd += usd;
+            tally.usd.update(|before| before + usd);
             self.append(Body::Reply(Reply { message: message.clone(), usd, threaded, discarded }));
         }
         if stopped {
             return Err(Failure::Ended(Ending::Stopped));
         }
         if attempt.threading == Threading::Continue && failure.is_none() {
-            tally.threads_lost = 0;
+            tally.threads_lost.set(0);
         }
         failure.map_or(Ok(message), Err)
     }
 
-    async fn stream(&self, request: Request, held_tokens: u64, reply: &mut Accumulator) -> Result<(), Failure> {
+    async fn stream(
+        &self,
+        request: Request,
+        purpose: Purpose,
+        held_tokens: u64,
+        reply: &mut Accumulator,
+    ) -> Result<(), Failure> {
         let heard = Cell::new(self.driver.now());
         let read = async {
             let body = self.driver.send(request).await.map_err(|error| self.failure_of(error))?;
@@ -150,7 +174,7 @@ impl<D: Driver> Run<'_, D> {
                 heard.set(self.driver.now());
                 for event in events.read(&chunk.map_err(Failure::Api)?) {
                     reply
-                        .push(event, |progress| self.driver.show(Activity::Writing(progress)))
+                        .push(event, |progress| self.show(purpose, Activity::Writing(progress)))
                         .map_err(Failure::Api)?;
                     if self.ignored_thread(reply.usage(), held_tokens) {
                         return Err(Failure::Needs(Repair::Field("thread".into())));
@@ -172,6 +196,18 @@ impl<D: Driver> Run<'_, D> {
             Err(Failure::Api(ApiError::connection("The reply went silent.")))
         };
         select(pin!(read), pin!(watch)).await.factor_first().0
+    }
+
+    fn show(&self, purpose: Purpose, activity: Activity) {
+        if purpose == Purpose::Chat {
+            self.driver.show(activity);
+        }
+    }
+
+    async fn save(&self, purpose: Purpose) {
+        if purpose == Purpose::Chat {
+            self.driver.save().await;
+        }
     }
 
     /// A gateway that drops `thread` would answer without the history, and say nothing. Its prompt gives it away:

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::agents;
 use crate::public::Public;
+use crate::serve::packages::Source;
 
 const FILE_NAME: &str = "intab.toml";
 const AGENTS_FOLDER: &str = "agents";
@@ -25,6 +26,7 @@ pub struct ConfigOption {
 pub struct Config {
     pub settings: Settings,
     pub public: Option<Public>,
+    pub python: Source,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +39,7 @@ struct File {
     limits: Limits,
     prices: Prices,
     weather: Weather,
+    python: Source,
     public: Option<Public>,
 }
 
@@ -60,10 +63,11 @@ impl Config {
 
 /// `folder` is the one that the file is in.
 fn parse(text: &str, folder: &Path) -> Result<Config> {
-    let File { model, agent, agents, limits, prices, weather, mut public } = toml::from_str(text).map_err(|error| {
-        let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-        anyhow!("line {line}: {}", error.message().replace('\n', "; "))
-    })?;
+    let File { model, agent, agents, limits, prices, weather, mut python, mut public } =
+        toml::from_str(text).map_err(|error| {
+            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            anyhow!("line {line}: {}", error.message().replace('\n', "; "))
+        })?;
 
     let rates = prices.0.values().flat_map(|price| [price.input, price.output, price.cache_read.unwrap_or_default()]);
     let mut amounts = rates.chain([limits.run_usd, limits.day_usd, limits.visitor_day_usd]);
@@ -72,6 +76,8 @@ fn parse(text: &str, folder: &Path) -> Result<Config> {
     for url in [&weather.forecast_url, &weather.geocoding_url] {
         web_address(url).context("[weather]")?;
     }
+    ensure!(limits.command_seconds > 0, "limits.command_seconds must be at least 1");
+    python.load(folder).context("[python]")?;
     public.iter_mut().try_for_each(Public::check)?;
 
     let usual_folder = || Some(folder.join(AGENTS_FOLDER)).filter(|usual| usual.is_dir());
@@ -93,7 +99,7 @@ fn parse(text: &str, folder: &Path) -> Result<Config> {
     let model = model.unwrap_or("claude-opus-5-6".into());
     let settings =
         Settings { has_key: false, is_public: public.is_some(), visitor: None, model, agents, limits, prices, weather };
-    Ok(Config { settings, public })
+    Ok(Config { settings, public, python })
 }
 
 pub fn web_address(text: &str) -> Result<Url> {

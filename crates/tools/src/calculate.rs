@@ -11,6 +11,7 @@ pub struct Calculate {
 }
 
 impl Tool for Calculate {
+    type Returns = String;
     const NAME: &str = "calculate";
 
     async fn run(self, place: &impl Place) -> Outcome {

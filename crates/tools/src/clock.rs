@@ -11,6 +11,7 @@ pub struct GetCurrentTime {
 }
 
 impl Tool for GetCurrentTime {
+    type Returns = String;
     const NAME: &str = "get_current_time";
 
     async fn run(self, place: &impl Place) -> Outcome {

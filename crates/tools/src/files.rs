@@ -1,31 +1,47 @@
 //! The six file tools.
 
+use agent::Output;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::text::listing;
-use crate::{FilePath, Outcome, Place, Task, Tool};
+use crate::{FileInfo, FilePath, Kind, Outcome, Place, Query, ROOT, Task, Tool, View, Workspace, allow_changes};
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_MATCHES: usize = 200;
+const SEARCHED_AT_ONCE: usize = 2000;
 
-/// Read a text file. A long one comes in parts.
+/// Read a text file, a PDF, docx or xlsx, or see a picture. A long file comes in parts.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadFile {
     path: FilePath,
-    /// The first line to read, counting from 1.
+    /// The first line to read, or in a PDF the first page, counting from 1.
     offset: Option<usize>,
-    /// How many lines to read.
+    /// How many lines or pages to read.
     limit: Option<usize>,
 }
 
 impl Tool for ReadFile {
+    type Returns = Output;
     const NAME: &str = "read_file";
     const ORDERED: bool = true;
 
-    async fn run(self, place: &impl Place) -> Outcome {
+    async fn run(self, place: &impl Place) -> Result<Output, String> {
         let (first, limit) = (self.offset.unwrap_or(1).max(1), self.limit.unwrap_or(DEFAULT_LINES).max(1));
-        on_text(place, &self.path, Task::Read { first, limit }).await
+        if let Some(text) = place.files().work_on(&self.path, &Task::Read { first, limit }).await? {
+            return Ok(text.into());
+        }
+        let (text, pages) = match place.files().kind(&self.path).await? {
+            Kind::Picture(_) => (format!("{} is a picture.", self.path), vec![0]),
+            _ => {
+                place.query(&self.path, Query::Read { first, limit }).await.map(|found| (found.text, found.pictures))?
+            }
+        };
+        let mut output = Output::from(text);
+        for page in pages {
+            output.media.push(place.picture(&self.path, View { page, ..View::default() }).await?.media);
+        }
+        Ok(output)
     }
 }
 
@@ -37,15 +53,13 @@ pub struct WriteFile {
 }
 
 impl Tool for WriteFile {
+    type Returns = String;
     const NAME: &str = "write_file";
     const ORDERED: bool = true;
 
-    fn question(&self) -> Option<String> {
-        question_about("write", &self.path)
-    }
-
     async fn run(self, place: &impl Place) -> Outcome {
-        place.write(&self.path, &self.content).await?;
+        allow_changes(place.aid(), "write", [&self.path]).await?;
+        place.files().write(&self.path, &self.content).await?;
         Ok(format!("Wrote {} ({} bytes).", self.path, self.content.len()))
     }
 }
@@ -60,15 +74,14 @@ pub struct EditFile {
 }
 
 impl Tool for EditFile {
+    type Returns = String;
     const NAME: &str = "edit_file";
     const ORDERED: bool = true;
 
-    fn question(&self) -> Option<String> {
-        question_about("edit", &self.path)
-    }
-
     async fn run(self, place: &impl Place) -> Outcome {
-        on_text(place, &self.path, Task::Edit { old: self.old_text, new: self.new_text }).await
+        allow_changes(place.aid(), "edit", [&self.path]).await?;
+        let said = place.files().work_on(&self.path, &Task::Edit { old: self.old_text, new: self.new_text }).await?;
+        said.ok_or_else(|| format!("{} is not a text file.", self.path))
     }
 }
 
@@ -80,23 +93,28 @@ pub struct ListFiles {
 }
 
 impl Tool for ListFiles {
+    type Returns = String;
     const NAME: &str = "list_files";
     const ORDERED: bool = true;
 
     async fn run(self, place: &impl Place) -> Outcome {
-        let is_root = |text: &String| matches!(text.trim().trim_matches('/'), "" | ".");
+        let is_root = |text: &String| matches!(text.trim().trim_end_matches('/'), "" | "." | ROOT);
         let folder = self.directory.filter(|text| !is_root(text)).map(|text| FilePath::new(&text)).transpose()?;
-        let mut files = place.list().await?;
+        let mut files = place.files().list().await?;
         files.retain(|file| folder.as_ref().is_none_or(|folder| file.path.is_inside(folder) || file.path == *folder));
+        files.retain(|file| !file.path.is_gits() || folder.as_ref().is_some_and(FilePath::is_gits));
         if files.is_empty() {
             return Ok(folder.map_or("There are no files.".into(), |folder| format!("There are no files in {folder}.")));
         }
-        let rows = files.iter().map(|file| format!("{} ({} bytes)", file.path, file.bytes));
+        let rows = files.iter().map(|FileInfo { path, bytes, .. }| match path.marked_folder() {
+            Some(folder) => format!("{folder}/"),
+            None => format!("{path} ({bytes} bytes)"),
+        });
         Ok(listing(rows, "List one directory, or use search_files."))
     }
 }
 
-/// Find text in the names and contents of all files, ignoring case. Gives path:line: text.
+/// Find text in the names of all files and the contents of text files, ignoring case. Gives path:line: text.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchFiles {
     /// Plain text on one line, not a pattern.
@@ -104,6 +122,7 @@ pub struct SearchFiles {
 }
 
 impl Tool for SearchFiles {
+    type Returns = String;
     const NAME: &str = "search_files";
     const ORDERED: bool = true;
 
@@ -112,13 +131,16 @@ impl Tool for SearchFiles {
         if query.trim().is_empty() {
             return Err("The query is empty.".into());
         }
-        let mut rows = Vec::new();
-        for path in place.list().await?.into_iter().map(|file| file.path) {
-            if path.as_str().to_lowercase().contains(&query) {
-                rows.push(format!("{path}: (the name matches)"));
+        let (mut files, mut rows) = (place.files().list().await?, Vec::new());
+        files.retain(|file| !file.path.is_gits() && file.path.marked_folder().is_none());
+        let task = Task::Search { query: query.clone(), limit: MAX_MATCHES + 1 };
+        for files in files.chunks(SEARCHED_AT_ONCE) {
+            for (FileInfo { path, .. }, hits) in files.iter().zip(place.files().survey(files, &task).await?) {
+                if path.as_str().to_lowercase().contains(&query) {
+                    rows.push(format!("{path}: (the name matches)"));
+                }
+                rows.extend(hits.iter().flat_map(|hits| hits.lines()).map(str::to_owned));
             }
-            let hits = place.work_on(&path, Task::Search { query: query.clone(), limit: MAX_MATCHES + 1 }).await?;
-            rows.extend(hits.iter().flat_map(|hits| hits.lines()).map(str::to_owned));
             if rows.len() > MAX_MATCHES {
                 rows.truncate(MAX_MATCHES);
                 rows.push("[There are more. Use a longer query, or read_file from the last line shown.]".into());
@@ -136,25 +158,13 @@ pub struct DeleteFile {
 }
 
 impl Tool for DeleteFile {
+    type Returns = String;
     const NAME: &str = "delete_file";
     const ORDERED: bool = true;
 
-    fn question(&self) -> Option<String> {
-        question_about("delete", &self.path)
-    }
-
     async fn run(self, place: &impl Place) -> Outcome {
-        place.delete(&self.path).await?;
+        allow_changes(place.aid(), "delete", [&self.path]).await?;
+        place.files().delete(&self.path).await?;
         Ok(format!("Deleted {}.", self.path))
     }
-}
-
-async fn on_text(place: &impl Place, path: &FilePath, task: Task) -> Outcome {
-    let not_text = || format!("{path} is not a text file. To see a picture or a PDF, ask the user to attach it.");
-    place.work_on(path, task).await?.ok_or_else(not_text)
-}
-
-/// Other changes need no approval, as the user can undo them.
-fn question_about(verb: &str, path: &FilePath) -> Option<String> {
-    path.steers_agents().then(|| format!("Allow the agent to {verb} {path}? Agents take instructions from this file."))
 }

@@ -2,93 +2,119 @@
 
 mod calculate;
 mod clock;
+mod documents;
 mod files;
+mod images;
+mod instructions;
+mod kind;
 mod page;
 mod path;
 mod place;
+mod query;
+mod shell;
+mod similar_images;
 mod task;
 mod text;
 mod weather;
 
-use agent::Call;
+use agent::Output;
+use futures_util::future::LocalBoxFuture;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use instructions::{allow_changes, instructions};
+pub use kind::Kind;
 pub use page::PageTool;
-pub use path::FilePath;
-pub use place::{FileInfo, LocalTime, Place, Workspace};
+pub use path::{FOLDER_MARK, FilePath, ROOT};
+pub use place::{FileInfo, LocalTime, MAX_FILE_BYTES, Picture, Place, Region, View, Workspace};
+pub use query::{Found, Pages, Query, Table};
+pub use shell::{Ran, Update};
 pub use task::{Done, Task};
-pub use text::{Glimpse, Text};
+pub use text::{ATTACHED_BYTES, Glimpse, MAX_OUTPUT_BYTES, Text, counted, encoding_of, excerpt, file_size, listing};
 
 /// Either is text for the model.
 pub type Outcome = Result<String, String>;
 
 /// A tool's input. The doc comments of the type and of its fields are what the model reads.
 trait Tool: DeserializeOwned + JsonSchema + 'static {
+    type Returns: Into<Output>;
     const NAME: &str;
     /// Whether calls run in the order in which they were made.
     const ORDERED: bool = false;
 
-    /// What the user must allow first.
-    fn question(&self) -> Option<String> {
-        None
-    }
-
-    async fn run(self, place: &impl Place) -> Outcome;
+    async fn run(self, place: &impl Place) -> Result<Self::Returns, String>;
 }
 
-/// Every tool, ready to be declared and called in one kind of place.
-pub struct Toolbox<P>(Vec<Registered<P>>);
-
-struct Registered<P> {
-    name: &'static str,
-    declare: fn() -> Value,
-    prepare: for<'a> fn(&'a P, &Value) -> Result<Call<'a>, String>,
+/// What is done with each tool in turn.
+trait Visitor {
+    fn visit<T: Tool>(&mut self);
 }
 
-impl<P: Place> Default for Toolbox<P> {
-    fn default() -> Self {
-        Self(vec![
-            register::<calculate::Calculate, P>(),
-            register::<clock::GetCurrentTime, P>(),
-            register::<weather::GetWeather, P>(),
-            register::<files::ReadFile, P>(),
-            register::<files::WriteFile, P>(),
-            register::<files::EditFile, P>(),
-            register::<files::ListFiles, P>(),
-            register::<files::SearchFiles, P>(),
-            register::<files::DeleteFile, P>(),
-        ])
-    }
+fn visit_all(visitor: &mut impl Visitor) {
+    visitor.visit::<calculate::Calculate>();
+    visitor.visit::<clock::GetCurrentTime>();
+    visitor.visit::<weather::GetWeather>();
+    visitor.visit::<files::ReadFile>();
+    visitor.visit::<files::WriteFile>();
+    visitor.visit::<files::EditFile>();
+    visitor.visit::<files::ListFiles>();
+    visitor.visit::<files::SearchFiles>();
+    visitor.visit::<files::DeleteFile>();
+    visitor.visit::<shell::RunCommand>();
+    visitor.visit::<documents::SearchDocument>();
+    visitor.visit::<documents::ExtractTables>();
+    visitor.visit::<documents::ExtractCharts>();
+    visitor.visit::<documents::CompareDocuments>();
+    visitor.visit::<images::AnalyzeImage>();
+    visitor.visit::<images::ExtractTextFromImage>();
+    visitor.visit::<similar_images::SearchSimilarImages>();
+    visitor.visit::<images::CaptureScreenshot>();
 }
 
-impl<P: Place> Toolbox<P> {
-    pub fn declarations(&self) -> Vec<Value> {
-        self.0.iter().map(|tool| (tool.declare)()).collect()
-    }
-
-    pub fn prepare<'a>(&self, place: &'a P, name: &str, input: &Value) -> Result<Call<'a>, String> {
-        let tool =
-            self.0.iter().find(|tool| tool.name == name).ok_or(format!("{name} is not available here any more."))?;
-        (tool.prepare)(place, input)
-    }
-}
-
-fn register<T: Tool, P: Place>() -> Registered<P> {
-    Registered {
-        name: T::NAME,
-        declare: || {
-            let settings = SchemaSettings::default().with(|settings| settings.meta_schema = None);
+/// Every tool as the API is told of it, and whether its calls are ordered.
+pub fn declarations() -> Vec<(Value, bool)> {
+    struct Declarations(Vec<(Value, bool)>);
+    impl Visitor for Declarations {
+        fn visit<T: Tool>(&mut self) {
+            let settings = SchemaSettings::default().with(|settings| {
+                settings.meta_schema = None;
+                settings.inline_subschemas = true;
+            });
             let mut schema = settings.into_generator().into_root_schema_for::<T>();
             schema.remove("title");
             let description = schema.remove("description");
-            json!({ "name": T::NAME, "description": description, "input_schema": schema })
-        },
-        prepare: |place, input| {
-            let tool = T::deserialize(input).map_err(|error| format!("Invalid input for {}: {error}.", T::NAME))?;
-            Ok(Call { question: tool.question(), ordered: T::ORDERED, work: Box::pin(tool.run(place)) })
-        },
+            self.0.push((json!({ "name": T::NAME, "description": description, "input_schema": schema }), T::ORDERED));
+        }
+    }
+    let mut all = Declarations(Vec::new());
+    visit_all(&mut all);
+    all.0
+}
+
+pub async fn call(place: &impl Place, name: &str, input: &Value) -> Output {
+    struct Lookup<'a, P> {
+        place: &'a P,
+        name: &'a str,
+        input: &'a Value,
+        work: Option<LocalBoxFuture<'a, Result<Output, String>>>,
+    }
+    impl<P: Place> Visitor for Lookup<'_, P> {
+        fn visit<T: Tool>(&mut self) {
+            let Self { place, name, input, .. } = *self;
+            if name == T::NAME {
+                self.work = Some(Box::pin(async move {
+                    let tool = T::deserialize(input).map_err(|error| format!("Invalid input for {name}: {error}."))?;
+                    tool.run(place).await.map(Into::into)
+                }));
+            }
+        }
+    }
+    let mut lookup = Lookup { place, name, input, work: None };
+    visit_all(&mut lookup);
+    match lookup.work {
+        Some(work) => work.await.into(),
+        None => Err::<Output, _>(format!("{name} is not available here any more.")).into(),
     }
 }

@@ -1,11 +1,15 @@
 //! Paths inside a workspace.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
+/// Where commands find the files.
+pub const ROOT: &str = "/workspace";
+/// A workspace holds only files, so an empty folder is kept as an empty file of this name inside it.
+pub const FOLDER_MARK: &str = ".intab-folder";
 const MAX_BYTES: usize = 1024;
 
 /// A relative path with no `.`, `..` or empty part, so that one file has one name.
@@ -19,7 +23,8 @@ impl FilePath {
             return Err(format!("A path has at most {MAX_BYTES} bytes, and no line breaks or control characters"));
         }
         let mut parts = Vec::new();
-        for part in text.trim().split(['/', '\\']) {
+        let inside = text.trim().strip_prefix(ROOT).filter(|rest| rest.starts_with('/'));
+        for part in inside.unwrap_or(text.trim()).split(['/', '\\']) {
             match part {
                 "" | "." => {}
                 ".." => drop(parts.pop().ok_or(format!("{text} is outside the file store"))?),
@@ -37,6 +42,21 @@ impl FilePath {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// In lower case, and empty if there is none.
+    pub fn extension(&self) -> String {
+        self.name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default()
+    }
+
+    /// The folder that this stands for, if it is a [`FOLDER_MARK`].
+    pub fn marked_folder(&self) -> Option<&str> {
+        self.0.strip_suffix(FOLDER_MARK)?.strip_suffix('/')
+    }
+
+    /// Whether it is, or is in, a `.git` folder.
+    pub fn is_gits(&self) -> bool {
+        self.0.split('/').any(|part| part == ".git")
+    }
+
     pub fn is_inside(&self, folder: &Self) -> bool {
         self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.starts_with('/'))
     }
@@ -48,10 +68,13 @@ impl FilePath {
         std::iter::once(self.clone()).chain((2..).map(move |number| Self(format!("{stem} ({number}){extension}"))))
     }
 
-    /// Whether agents take instructions from this file, so that a change to it would steer later chats.
+    pub(crate) fn holds_instructions(&self) -> bool {
+        ["CLAUDE.md", "AGENTS.md"].iter().any(|name| self.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Whether a change to this file would steer later chats.
     pub(crate) fn steers_agents(&self) -> bool {
-        let path = format!("/{}", self.0.to_lowercase());
-        path.ends_with("/claude.md") || path.ends_with("/agents.md") || path.contains("/.claude/agents/")
+        self.holds_instructions() || format!("/{}", self.0.to_lowercase()).contains("/.claude/agents/")
     }
 }
 
@@ -60,6 +83,12 @@ impl TryFrom<String> for FilePath {
 
     fn try_from(text: String) -> Result<Self, String> {
         Self::new(&text)
+    }
+}
+
+impl Borrow<str> for FilePath {
+    fn borrow(&self) -> &str {
+        &self.0
     }
 }
 

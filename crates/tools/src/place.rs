@@ -1,11 +1,19 @@
 //! What the tools need from a tab or a terminal. Errors are sentences for the model.
 
-use agent::Weather;
+use agent::{Aid, Media, Output, Weather};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{FilePath, Outcome, Task};
+use crate::{FilePath, Found, Kind, Outcome, Query, Task};
 
-pub trait Place: Workspace {
+pub const MAX_FILE_BYTES: u64 = 200 << 20;
+
+pub trait Place {
+    fn files(&self) -> &impl Workspace;
+
+    fn aid(&self) -> &dyn Aid;
+
     /// Calls the `calculator` crate, wherever its weight and its work are out of the way.
     async fn calculate(&self, expression: &str) -> Outcome;
 
@@ -15,16 +23,41 @@ pub trait Place: Workspace {
     fn weather_service(&self) -> Weather;
 
     async fn get_json(&self, url: &str) -> Result<Value, String>;
+
+    /// Calls the `shell` crate, likewise, and stores all of its changes or none.
+    async fn run_command(&self, command: &str) -> Result<Output, String>;
+
+    /// Calls the `documents` crate, likewise.
+    async fn query(&self, path: &FilePath, query: Query) -> Result<Found, String>;
+
+    /// A picture, or a page of a PDF, as the model should get it.
+    async fn picture(&self, path: &FilePath, view: View) -> Result<Picture, String>;
+
+    /// A part of the screen that the user has picked, seen and allowed. It is in the file store too.
+    async fn screenshot(&self, region: Option<Region>) -> Result<Media, String>;
+
+    /// What is known of each picture, by its content's id.
+    async fn captions(&self, ids: &[&str]) -> Result<Vec<Option<String>>, String>;
+
+    async fn keep_caption(&self, id: &str, caption: &str) -> Result<(), String>;
 }
 
 pub trait Workspace {
     /// Every file, sorted by path.
     async fn list(&self) -> Result<Vec<FileInfo>, String>;
 
+    async fn kind(&self, path: &FilePath) -> Result<Kind, String>;
+
     /// Runs a task on a file's text, and stores its edit unless the file has changed meanwhile. None if it is not text.
-    async fn work_on(&self, path: &FilePath, task: Task) -> Result<Option<String>, String>;
+    async fn work_on(&self, path: &FilePath, task: &Task) -> Result<Option<String>, String>;
+
+    /// Runs a task that edits nothing on many files at once.
+    async fn survey(&self, files: &[FileInfo], task: &Task) -> Result<Vec<Option<String>>, String>;
 
     async fn write(&self, path: &FilePath, content: &str) -> Result<(), String>;
+
+    /// Stores these as one change, without overwriting any file. Returns where each is.
+    async fn add(&self, files: Vec<(FilePath, String)>) -> Result<Vec<FilePath>, String>;
 
     async fn delete(&self, path: &FilePath) -> Result<(), String>;
 }
@@ -32,6 +65,8 @@ pub trait Workspace {
 pub struct FileInfo {
     pub path: FilePath,
     pub bytes: u64,
+    /// The same for the same content.
+    pub id: String,
 }
 
 pub struct LocalTime {
@@ -39,4 +74,42 @@ pub struct LocalTime {
     pub iso: String,
     pub weekday: String,
     pub zone: String,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    /// Of a PDF, counting from 0.
+    pub page: usize,
+    pub region: Option<Region>,
+    /// Enough to tell what it shows, at a fraction of the tokens.
+    pub small: bool,
+}
+
+pub struct Picture {
+    pub media: Media,
+    /// The width and height of the whole original.
+    pub original: (u32, u32),
+}
+
+/// A rectangle from the top left, in fractions of the whole (0 to 1) or in the original's pixels.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Region {
+    x: f64,
+    y: f64,
+    width: f64,
+    height: f64,
+}
+
+impl Region {
+    /// Its left, top, width and height in a picture of this size, as far as it is inside.
+    pub fn in_pixels(self, (width, height): (u32, u32)) -> Result<[u32; 4], String> {
+        let is_fractions = self.width <= 1.0 && self.height <= 1.0;
+        let span = |start: f64, length: f64, whole: u32| {
+            let edge = |at: f64| ((if is_fractions { at * f64::from(whole) } else { at }).round() as u32).min(whole);
+            Some((edge(start), edge(start + length).checked_sub(edge(start)).filter(|&length| length > 0)?))
+        };
+        let spans = span(self.x, self.width, width).zip(span(self.y, self.height, height));
+        let outside = || format!("That region holds nothing of the picture, which is {width}×{height}.");
+        spans.map(|((left, width), (top, height))| [left, top, width, height]).ok_or_else(outside)
+    }
 }

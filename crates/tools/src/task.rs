@@ -1,6 +1,4 @@
-//! The work of the file tools on one file's text. It is plain data, so that a place can run it out of the way.
-
-use serde::{Deserialize, Serialize};
+//! The work of the file tools on one file's text.
 
 use crate::text::{MAX_OUTPUT_BYTES, excerpt, lines};
 use crate::{FilePath, Outcome, Text};
@@ -8,7 +6,6 @@ use crate::{FilePath, Outcome, Text};
 /// How much of a long line is shown on each side of a match.
 const MATCH_CONTEXT_BYTES: usize = 160;
 
-#[derive(Serialize, Deserialize)]
 pub enum Task {
     Read {
         first: usize,
@@ -32,11 +29,11 @@ pub struct Done {
 }
 
 impl Task {
-    pub fn run(self, path: &FilePath, text: &Text) -> Result<Done, String> {
+    pub fn run(&self, path: &FilePath, text: &Text) -> Result<Done, String> {
         let said = match self {
-            Self::Read { first, limit } => read(path, &text.content, first, limit)?,
-            Self::Search { query, limit } => search(path, &text.content, &query, limit),
-            Self::Edit { old, new } => return edit(path, text, old, &new),
+            Self::Read { first, limit } => read(path, &text.content, *first, *limit)?,
+            Self::Search { query, limit } => search(path, &text.content, query, *limit),
+            Self::Edit { old, new } => return edit(path, text, old, new),
         };
         Ok(Done { said, edited: None })
     }
@@ -51,6 +48,9 @@ fn read(path: &FilePath, content: &str, first: usize, limit: usize) -> Outcome {
 }
 
 fn search(path: &FilePath, content: &str, query: &str, limit: usize) -> String {
+    if !content.to_lowercase().contains(query) {
+        return String::new();
+    }
     let hits = (1..).zip(lines(content)).filter_map(|(number, line)| Some((number, around(line, query)?)));
     hits.take(limit).map(|(number, line)| format!("{path}:{number}: {line}\n")).collect()
 }
@@ -63,12 +63,12 @@ fn around<'a>(line: &'a str, query: &str) -> Option<&'a str> {
     Some(line[start..line.floor_char_boundary(at + query.len() + MATCH_CONTEXT_BYTES)].trim_end())
 }
 
-fn edit(path: &FilePath, text: &Text, old: String, new: &str) -> Result<Done, String> {
+fn edit(path: &FilePath, text: &Text, old: &str, new: &str) -> Result<Done, String> {
     if old.is_empty() {
         return Err("old_text is empty. To replace the whole file, use write_file.".into());
     }
     let content = &text.content;
-    let spellings = [text.in_own_line_ends(&old), old.replace('\n', "\r\n"), old];
+    let spellings = [text.in_own_line_ends(old), old.replace('\n', "\r\n"), old.to_owned()];
     let Some((at, old)) = spellings.iter().find_map(|old| Some((content.find(old)?, old))) else {
         return Err(format!("old_text is not in {path}. Read the file, and copy the text exactly."));
     };

@@ -1,11 +1,18 @@
 //! A text file, and how it is cut to what a model should read at once.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const MAX_OUTPUT_BYTES: usize = 40_000;
+use crate::Kind;
+
+pub const MAX_OUTPUT_BYTES: usize = 40_000;
 /// A longer line counts as several, so that all of a minified file can be reached.
 const MAX_LINE_BYTES: usize = 20_000;
-const ATTACHED_BYTES: usize = 20_000;
+pub const ATTACHED_BYTES: usize = 20_000;
+/// The encoding is guessed from this many bytes outside ASCII.
+const SAMPLE_BYTES: usize = 50_000;
+const ESCAPE: u8 = 0x1b;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Text {
@@ -14,7 +21,26 @@ pub struct Text {
     pub needs_mark: bool,
 }
 
+pub fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    // Guessing is a hundred times slower than decoding, and plain ASCII lines tell it nothing.
+    let telling =
+        bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| !line.is_ascii() || line.contains(&ESCAPE));
+    let mut room = SAMPLE_BYTES;
+    let fits = |byte: &u8| room.checked_sub(usize::from(!byte.is_ascii())).inspect(|left| room = *left).is_some();
+    let sample: Vec<_> = telling.flatten().copied().take_while(fits).collect();
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    // Not as the end, so that a sample cut off inside a character keeps its encoding.
+    detector.feed(&sample, false);
+    detector.guess(None, Utf8Detection::Allow)
+}
+
 impl Text {
+    /// None for a file that is not text.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (text, ..) = (Kind::of(bytes) == Kind::Other).then(|| encoding_of(bytes).decode(bytes))?;
+        (!text.contains('\0')).then(|| Self { needs_mark: text.as_bytes() != bytes, content: text.into_owned() })
+    }
+
     /// What to store after a change. It is always UTF-8; the mark tells so to programs that expect the old encoding.
     pub fn changed_to(&self, content: &str) -> String {
         let mark = if self.needs_mark { "\u{feff}" } else { "" };
@@ -40,7 +66,7 @@ pub(crate) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whole lines from number `first` on, and then where the rest is.
-pub(crate) fn excerpt(text: &str, first: usize, max_lines: usize, max_bytes: usize) -> String {
+pub fn excerpt(text: &str, first: usize, max_lines: usize, max_bytes: usize) -> String {
     let (mut shown, mut last) = (String::new(), first - 1);
     for line in lines(text).skip(first - 1).take(max_lines) {
         if shown.len() + line.len() > max_bytes {
@@ -57,7 +83,6 @@ pub(crate) fn excerpt(text: &str, first: usize, max_lines: usize, max_bytes: usi
 }
 
 /// What the model is given of an attached text file.
-#[derive(Serialize, Deserialize)]
 pub struct Glimpse {
     pub lines: usize,
     pub start: String,
@@ -70,7 +95,7 @@ impl Glimpse {
 }
 
 /// Joins rows until the output is full, and then says how to see the rest.
-pub(crate) fn listing(rows: impl IntoIterator<Item = String>, advice: &str) -> String {
+pub fn listing(rows: impl IntoIterator<Item = String>, advice: &str) -> String {
     let mut listed = String::new();
     for row in rows {
         if listed.len() + row.len() > MAX_OUTPUT_BYTES {
@@ -79,4 +104,35 @@ pub(crate) fn listing(rows: impl IntoIterator<Item = String>, advice: &str) -> S
         listed = listed + &row + "\n";
     }
     listed
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn file_size(bytes: u64) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} B"),
+        1000..1_000_000 => format!("{} kB", bytes / 1000),
+        _ => format!("{}.{} MB", bytes / 1_000_000, bytes / 100_000 % 10),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encodings() {
+        let rows = "a,1\n".repeat(1300);
+        let shift_jis = [rows.as_bytes(), b"\x91\xe5\x8d\xe3,1200\n"].concat();
+        assert_eq!(Text::decode(&shift_jis), Some(Text { content: rows + "大阪,1200\n", needs_mark: true }));
+        assert_eq!(Text::decode(b"\xff\xfe\x1c\xc1\xb8\xc6"), Some(Text { content: "서울".into(), needs_mark: true }));
+        assert_eq!(Text::decode("서울".as_bytes()), Some(Text { content: "서울".into(), needs_mark: false }));
+        assert_eq!(Text::decode(&"서울 부산".as_bytes()[..12]).unwrap().content, "서울 부\u{fffd}");
+        let late = ["{}".repeat(100_000).as_bytes(), b"caf\xe9 cr\xe8me"].concat();
+        assert!(Text::decode(&late).unwrap().content.ends_with("café crème"));
+        assert_eq!(Text::decode(b"a\n\x1b$BBg:e\x1b(B\n").unwrap().content, "a\n大阪\n");
+        assert_eq!(Text::decode(b"PK\x03\x04\0\0"), None);
+    }
 }

@@ -16,6 +16,7 @@ pub struct GetWeather {
 }
 
 impl Tool for GetWeather {
+    type Returns = String;
     const NAME: &str = "get_weather";
 
     async fn run(self, place: &impl Place) -> Outcome {

@@ -1,55 +1,134 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use agent::Weather;
+use agent::{Aid, Media, MediaKind, Output, Part, Weather};
+use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
-use tools::{FileInfo, FilePath, LocalTime, Outcome, Place, Task, Text, Toolbox, Workspace};
+use tools::{
+    FileInfo, FilePath, Found, Kind, LocalTime, Outcome, Pages, Picture, Place, Query, Region, Table, Task, Text, View,
+    Workspace,
+};
 
 #[derive(Default)]
-struct Memory(RefCell<BTreeMap<FilePath, String>>);
+struct Memory {
+    files: RefCell<BTreeMap<FilePath, String>>,
+    captions: RefCell<BTreeMap<String, String>>,
+    /// How many pictures each request to the model held.
+    consulted: RefCell<Vec<usize>>,
+}
 
 impl Memory {
     fn with(path: &str, content: &str) -> Self {
-        Self(RefCell::new([(FilePath::new(path).unwrap(), content.to_owned())].into()))
+        Self { files: RefCell::new([(FilePath::new(path).unwrap(), content.to_owned())].into()), ..Self::default() }
     }
 
     fn call(&self, tool: &str, input: Value) -> Outcome {
-        futures_executor::block_on(Toolbox::default().prepare(self, tool, &input)?.work)
+        let Output { text, is_error, .. } = futures_executor::block_on(tools::call(self, tool, &input));
+        if is_error { Err(text) } else { Ok(text) }
     }
 
     fn only_file(&self) -> String {
-        self.0.borrow().values().cloned().collect()
+        self.files.borrow().values().cloned().collect()
     }
 }
 
 impl Workspace for Memory {
     async fn list(&self) -> Result<Vec<FileInfo>, String> {
-        Ok(self
-            .0
-            .borrow()
-            .iter()
-            .map(|(path, text)| FileInfo { path: path.clone(), bytes: text.len() as u64 })
-            .collect())
+        let info = |(path, text): (&FilePath, &String)| FileInfo {
+            path: path.clone(),
+            bytes: text.len() as u64,
+            id: text.clone(),
+        };
+        Ok(self.files.borrow().iter().map(info).collect())
     }
 
-    async fn work_on(&self, path: &FilePath, task: Task) -> Result<Option<String>, String> {
-        let content = self.0.borrow().get(path).ok_or("missing")?.clone();
+    async fn kind(&self, _: &FilePath) -> Result<Kind, String> {
+        Ok(Kind::Other)
+    }
+
+    async fn work_on(&self, path: &FilePath, task: &Task) -> Result<Option<String>, String> {
+        let content = self.files.borrow().get(path).ok_or("missing")?.clone();
         let done = task.run(path, &Text { content, needs_mark: false })?;
-        self.0.borrow_mut().extend(done.edited.map(|edited| (path.clone(), edited)));
+        self.files.borrow_mut().extend(done.edited.map(|edited| (path.clone(), edited)));
         Ok(Some(done.said))
     }
 
+    async fn survey(&self, files: &[FileInfo], task: &Task) -> Result<Vec<Option<String>>, String> {
+        futures_util::future::try_join_all(files.iter().map(|file| self.work_on(&file.path, task))).await
+    }
+
     async fn write(&self, path: &FilePath, content: &str) -> Result<(), String> {
-        self.0.borrow_mut().insert(path.clone(), content.to_owned());
+        self.files.borrow_mut().insert(path.clone(), content.to_owned());
         Ok(())
     }
 
+    async fn add(&self, _: Vec<(FilePath, String)>) -> Result<Vec<FilePath>, String> {
+        unreachable!("{IN_JOURNEYS}")
+    }
+
     async fn delete(&self, path: &FilePath) -> Result<(), String> {
-        self.0.borrow_mut().remove(path).map(drop).ok_or("missing".into())
+        self.files.borrow_mut().remove(path).map(drop).ok_or("missing".into())
+    }
+}
+
+const IN_JOURNEYS: &str = "the journeys test this in a browser";
+
+/// A user who denies everything, and a model that sees in a picture what its file says.
+impl Aid for Memory {
+    fn allow<'a>(&'a self, question: &'a str) -> LocalBoxFuture<'a, Result<(), String>> {
+        Box::pin(async move { Err(format!("Denied: {question}")) })
+    }
+
+    fn report(&self, _: String) {}
+
+    fn consult(&self, message: Vec<Part>) -> LocalBoxFuture<'_, Outcome> {
+        let seen = (1..)
+            .zip(message.iter().filter_map(Part::media))
+            .map(|(number, media)| format!("**{number}.** {}", media.blob));
+        let lines: Vec<_> = seen.collect();
+        self.consulted.borrow_mut().push(lines.len());
+        Box::pin(async move { Ok(lines.join("\n")) })
     }
 }
 
 impl Place for Memory {
+    fn files(&self) -> &impl Workspace {
+        self
+    }
+
+    fn aid(&self) -> &dyn Aid {
+        self
+    }
+
+    async fn run_command(&self, _: &str) -> Result<Output, String> {
+        unreachable!("{IN_JOURNEYS}")
+    }
+
+    async fn query(&self, _: &FilePath, _: Query) -> Result<Found, String> {
+        unreachable!("{IN_JOURNEYS}")
+    }
+
+    async fn screenshot(&self, _: Option<Region>) -> Result<Media, String> {
+        unreachable!("{IN_JOURNEYS}")
+    }
+
+    async fn picture(&self, path: &FilePath, _: View) -> Result<Picture, String> {
+        let (blob, kind) = (self.files.borrow()[path].clone(), MediaKind::Image { width: 1, height: 1 });
+        Ok(Picture {
+            media: Media { path: path.to_string(), blob, media_type: String::new(), bytes: 1, kind },
+            original: (1, 1),
+        })
+    }
+
+    async fn captions(&self, ids: &[&str]) -> Result<Vec<Option<String>>, String> {
+        Ok(ids.iter().map(|&id| self.captions.borrow().get(id).cloned()).collect())
+    }
+
+    async fn keep_caption(&self, id: &str, caption: &str) -> Result<(), String> {
+        self.captions.borrow_mut().insert(id.into(), caption.into());
+        Ok(())
+    }
+
     async fn calculate(&self, _: &str) -> Outcome {
         unreachable!("the calculator has tests of its own")
     }
@@ -125,12 +204,12 @@ fn listing_and_searching() {
 #[test]
 fn paths_stay_inside_and_instructions_ask_first() {
     let place = Memory::default();
-    let write = |path: &str| Toolbox::default().prepare(&place, "write_file", &json!({ "path": path, "content": "" }));
+    let write = |path: &str| place.call("write_file", json!({ "path": path, "content": "" }));
     assert!(write("a/../../b").is_err_and(|error| error.contains("outside the file store")));
     for (path, asks) in
         [("x/../Claude.MD", true), ("p\\AGENTS.md", true), (".claude/agents/a.md", true), ("a.md", false)]
     {
-        assert_eq!(write(path).unwrap().question.is_some(), asks, "{path}");
+        assert_eq!(write(path).is_err_and(|error| error.starts_with("Denied")), asks, "{path}");
     }
     let second = |path| FilePath::new(path).unwrap().alternatives().nth(1).unwrap().to_string();
     assert_eq!([second("a.b/c"), second(".env"), second("a.tar.gz")], ["a.b/c (2)", ".env (2)", "a.tar (2).gz"]);
@@ -143,5 +222,35 @@ fn a_declaration_is_a_plain_object_schema() {
         "description": "Delete one file.",
         "input_schema": { "type": "object", "properties": { "path": { "type": "string" } }, "required": ["path"] },
     });
-    assert_eq!(Toolbox::<Memory>::default().declarations().last(), Some(&expected));
+    assert!(tools::declarations().contains(&(expected, true)));
+}
+
+#[test]
+fn many_pictures_share_requests_and_each_is_captioned_once() {
+    let place = Memory::with("a/copy.PNG", "Two red foxes sleeping");
+    for number in 0..40 {
+        let shown = if number == 17 { "Two red foxes sleeping".into() } else { format!("A red car, number {number}") };
+        place.call("write_file", json!({ "path": format!("{number}.jpg"), "content": shown })).unwrap();
+    }
+    for _ in 0..2 {
+        let found = place.call("search_similar_images", json!({ "query": "red things that sleep", "top_k": 2 }));
+        assert_eq!(found.unwrap(), "17.jpg: Two red foxes sleeping\na/copy.PNG: Two red foxes sleeping\n");
+        assert_eq!(*place.consulted.borrow(), [4; 10]);
+    }
+}
+
+#[test]
+fn pages_as_models_write_them() {
+    let among = |pages| serde_json::from_value::<Pages>(pages).unwrap().among(9);
+    for pages in [json!("2-3, 9"), json!([9, 2, 3]), json!("2,3,9-20"), json!(["2–3", "9-"])] {
+        assert_eq!(among(pages), Ok(vec![1, 2, 8]));
+    }
+    assert!([json!(0), json!(10), json!("3-2"), json!("two")].map(among).iter().all(Result::is_err));
+}
+
+#[test]
+fn a_table_holds_no_formula() {
+    let row = ["=1+1", "@SUM(A1)", "-cmd|' /C x'!A1", "+A1", "-$1,200.50", "+3.5%", "-"].map(String::from);
+    let csv = Table::new(String::new(), [&row[..]].into_iter()).csv;
+    assert_eq!(csv, "'=1+1,'@SUM(A1),'-cmd|' /C x'!A1,'+A1,\"-$1,200.50\",+3.5%,-\n");
 }

@@ -6,10 +6,13 @@ use std::pin::pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use agent::{Activity, Call, Driver, Ending, Limits, Log, Part, Piece, Request, Run, SendError, Setup, Start};
+use agent::{
+    Activity, Aid, Call, Driver, Ending, Limits, Log, Output, Part, Piece, Request, Run, SendError, Setup, Start,
+};
 use claude::{ApiError, Prices};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
+use std::rc::Rc;
 
 use crate::api::StandIn;
 
@@ -145,12 +148,12 @@ impl Driver for Simulation<'_> {
 
     fn show(&self, _: Activity) {}
 
-    async fn prepare(&self, tool: &str, input: &Value) -> Result<Call<'_>, String> {
+    async fn prepare<'a>(&'a self, tool: &str, input: &Value, _: Rc<dyn Aid + 'a>) -> Result<Call<'a>, String> {
         let input = input.clone();
         let work = async move {
             pause(input["polls"].as_u64().unwrap_or(3)).await;
             self.ran.borrow_mut().push(input.clone());
-            if input["fails"] == true { Err(String::new()) } else { Ok(" ".into()) }
+            Output::from(if input["fails"] == true { Err(String::new()) } else { Ok(" ".to_owned()) })
         };
         Ok(Call { question: None, ordered: tool == "act", work: Box::pin(work) })
     }

@@ -9,7 +9,10 @@ use axum::body::Body;
 use axum::extract::ConnectInfo;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, LINK};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use sha2::{Digest, Sha256};
 
 use super::refusal::Refusal;
 use super::{Server, Shared, caller};
@@ -21,10 +24,12 @@ type Peer = ConnectInfo<SocketAddr>;
 struct Asset {
     name: &'static str,
     brotli: &'static [u8],
-    gzip: &'static [u8],
+    gzip: Option<&'static [u8]>,
 }
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+const SANDBOX_SCRIPT: &str = include_str!("../../../../static/sandbox/frame.js");
 
 /// In personal mode, these may embed the widget.
 const LOOPBACK: &str =
@@ -34,6 +39,8 @@ const LOOPBACK: &str =
 pub struct Policies {
     page: HeaderValue,
     frame: HeaderValue,
+    /// It has no origin, and can reach nothing.
+    sandbox: HeaderValue,
 }
 
 impl Policies {
@@ -44,14 +51,18 @@ impl Policies {
             HeaderValue::try_from(format!(
                 "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' {SCRIPT_HASH}; style-src {STYLE_HASH}; \
                  img-src 'self' blob:; connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; \
-                 frame-ancestors {}",
+                 frame-src 'self'; frame-ancestors {}",
                 if ancestors.is_empty() { "'none'" } else { ancestors }
             ))
         };
-        Ok(Self {
-            page: framed_by("")?,
-            frame: framed_by(&public.map_or(LOOPBACK.into(), |public| public.origins.join(" ")))?,
-        })
+        let sites = public.map_or(LOOPBACK.into(), |public| public.origins.join(" "));
+        let sandbox = HeaderValue::try_from(format!(
+            "sandbox allow-scripts; default-src 'none'; script-src 'sha256-{}' blob: 'unsafe-eval'; worker-src data:; \
+             style-src 'unsafe-inline'; img-src data:; font-src data:; base-uri 'none'; form-action 'none'; \
+             frame-ancestors 'self' {sites}",
+            STANDARD.encode(Sha256::digest(SANDBOX_SCRIPT))
+        ))?;
+        Ok(Self { page: framed_by("")?, frame: framed_by(&sites)?, sandbox })
     }
 }
 
@@ -98,21 +109,36 @@ pub async fn file(server: Shared, uri: Uri, headers: HeaderMap) -> Result<Respon
     uri.path().strip_prefix(FOLDER).and_then(respond).ok_or_else(Refusal::not_found)
 }
 
+/// The frame that commands run in and HTML files are shown in.
+pub async fn sandbox(server: Shared) -> impl IntoResponse {
+    let headers = [(CONTENT_SECURITY_POLICY, server.policies.sandbox.clone())];
+    (headers, [("x-dns-prefetch-control", "off")], Html(format!("<!doctype html><script>{SANDBOX_SCRIPT}</script>")))
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ASSETS.iter().map(|asset| asset.name)
+}
+
+pub fn content(name: &str) -> Option<Vec<u8>> {
+    let (asset, mut plain) = (ASSETS.iter().find(|asset| asset.name == name)?, Vec::new());
+    brotli::Decompressor::new(asset.brotli, 1 << 16).read_to_end(&mut plain).ok()?;
+    Some(plain)
+}
+
 fn respond(policy: &HeaderValue, name: &str, caching: &'static str, request: &HeaderMap) -> Option<Response> {
     let asset = ASSETS.iter().find(|asset| asset.name == name)?;
     let accepted = request.get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let accepts = |coding: &str| {
         accepted.split(',').any(|offer| offer.trim().split(';').next() == Some(coding) && !offer.ends_with("q=0"))
     };
-    let (coding, body) =
-        match [("br", asset.brotli), ("gzip", asset.gzip)].into_iter().find(|(coding, _)| accepts(coding)) {
-            Some((coding, bytes)) => (Some([(CONTENT_ENCODING, coding)]), Body::from(bytes)),
-            None => {
-                let mut plain = Vec::new();
-                flate2::read::GzDecoder::new(asset.gzip).read_to_end(&mut plain).ok()?;
-                (None, plain.into())
-            }
-        };
+    let codings = [("br", Some(asset.brotli)), ("gzip", asset.gzip)];
+    let (coding, body) = match codings
+        .into_iter()
+        .find_map(|(coding, bytes)| Some(coding).filter(|coding| accepts(coding)).zip(bytes))
+    {
+        Some((coding, bytes)) => (Some([(CONTENT_ENCODING, coding)]), Body::from(bytes)),
+        None => (None, content(name)?.into()),
+    };
     let headers = [
         ("content-type", content_type(name)),
         ("cache-control", caching),

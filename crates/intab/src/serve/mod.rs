@@ -9,6 +9,7 @@ mod listener;
 mod load;
 mod messages;
 mod meter;
+pub mod packages;
 mod refusal;
 mod relay;
 mod setup;
@@ -60,6 +61,7 @@ struct Server {
     guard: guard::Guard,
     load: load::Load,
     policies: assets::Policies,
+    packages: packages::Packages,
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
@@ -68,7 +70,7 @@ pub async fn run(options: Options) -> Result<()> {
     let config = options.config.load()?;
     let data = options.data.create()?;
     let ledger = Ledger::open(config.redis_url(), &data)?;
-    let Config { settings, public } = config;
+    let Config { settings, public, python } = config;
     if public.is_some() {
         log::use_json();
     }
@@ -88,7 +90,8 @@ pub async fn run(options: Options) -> Result<()> {
         log::problem("no browser could be started; open the address yourself");
     }
 
-    let server = Arc::new(Server { settings, public, tokens, upstream, ledger, data, guard, load, policies });
+    let packages = packages::Packages::new(python, &data);
+    let server = Arc::new(Server { settings, public, tokens, upstream, ledger, data, guard, load, policies, packages });
     tokio::spawn(report_on_key(server.clone()));
     listener::serve(socket, routes(server.clone()), server.load.idle()).await;
     Ok(())
@@ -107,10 +110,12 @@ fn routes(server: Arc<Server>) -> Router {
     };
     api.route_layer(from_fn_with_state(server.clone(), caller::identify))
         .route("/api/login", post(caller::log_in))
+        .route("/packages/{name}", get(packages::file))
         .route_layer(from_fn_with_state(server.clone(), guard::own_pages_only))
         .route("/", get(assets::page))
         .route("/chat/{id}", get(assets::page))
         .route("/embed", get(assets::frame))
+        .route("/sandbox", get(assets::sandbox))
         .route("/embed.js", get(assets::loader))
         .route("/embed.d.ts", get(assets::loader))
         .route("/assets/{*name}", get(assets::file))

@@ -1,0 +1,158 @@
+//! One job's conversation with a worker, on a channel of its own. Either side ends it by dropping its end.
+//!
+//! A message is `[is_last, json, parts]`, where the parts are blobs and the like. `null` hangs up.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use futures_channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures_channel::oneshot;
+use futures_util::future::Shared;
+use futures_util::lock::Mutex;
+use futures_util::{FutureExt, StreamExt};
+use gloo_events::EventListener;
+use js_sys::Array;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use wasm_bindgen::prelude::*;
+use web_sys::{MessageChannel, MessageEvent, MessagePort, Worker, WorkerOptions, WorkerType};
+
+use crate::to_json;
+
+pub struct Line {
+    port: MessagePort,
+    inbox: Mutex<UnboundedReceiver<Array>>,
+    sender: UnboundedSender<Array>,
+    hung_up: Shared<oneshot::Receiver<()>>,
+    _listener: EventListener,
+}
+
+#[derive(Default)]
+pub struct Message {
+    /// It is the job's result.
+    pub is_last: bool,
+    json: String,
+    pub parts: Vec<JsValue>,
+}
+
+impl Message {
+    /// Whatever comes is read as a message, as code in the sandbox can send anything.
+    pub fn of(data: &Array) -> Self {
+        let parts = data.get(2).dyn_ref().map(Array::to_vec).unwrap_or_default();
+        Self { is_last: data.get(0).is_truthy(), json: data.get(1).as_string().unwrap_or_default(), parts }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.json).ok()
+    }
+}
+
+fn packed(is_last: bool, json: &str, parts: &[JsValue]) -> Array {
+    Array::of3(&is_last.into(), &json.into(), &parts.iter().collect::<Array>())
+}
+
+impl Line {
+    pub fn accept(port: MessagePort) -> Self {
+        let ((sender, inbox), (hang_up, hung_up)) = (unbounded(), oneshot::channel());
+        let (deliver, mut hang_up) = (sender.clone(), Some(hang_up));
+        let _listener = EventListener::new(&port, "message", move |event| {
+            match event.unchecked_ref::<MessageEvent>().data().dyn_into() {
+                Ok(message) => drop(deliver.unbounded_send(message)),
+                Err(_) => drop((deliver.close_channel(), hang_up.take())),
+            }
+        });
+        port.start();
+        Self { port, inbox: Mutex::new(inbox), sender, hung_up: hung_up.shared(), _listener }
+    }
+
+    /// Posts a job to a port or a worker, with the other end of its line.
+    pub fn open(target: &MessagePort, job: &impl Serialize, parts: &[JsValue]) -> Self {
+        let channel = MessageChannel::new().expect("it cannot fail");
+        let line = Self::accept(channel.port1());
+        if target
+            .post_message_with_transferable(&packed(false, &to_json(job), parts), &Array::of1(&channel.port2()))
+            .is_err()
+        {
+            line.sender.close_channel();
+        }
+        line
+    }
+
+    pub fn send(&self, note: &impl Serialize, parts: &[JsValue]) {
+        drop(self.port.post_message(&packed(false, &to_json(note), parts)));
+    }
+
+    pub fn finish(&self, result: &impl Serialize, parts: &[JsValue]) {
+        drop(self.port.post_message(&packed(true, &to_json(result), parts)));
+    }
+
+    /// None once the other side is gone.
+    pub async fn receive(&self) -> Option<Message> {
+        self.inbox.lock().await.next().await.as_ref().map(Message::of)
+    }
+
+    pub async fn hung_up(&self) {
+        let _ = self.hung_up.clone().await;
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        drop(self.port.post_message(&JsValue::NULL));
+        self.port.close();
+    }
+}
+
+/// A worker, for as long as this lives. If it fails to load or crashes, its lines go dead.
+pub struct Remote {
+    pub worker: Worker,
+    /// None once it has failed.
+    lines: Rc<RefCell<Option<Vec<UnboundedSender<Array>>>>>,
+    _on_error: EventListener,
+}
+
+impl Remote {
+    pub fn start(script: &str, name: &str) -> Result<Self, JsValue> {
+        let options = WorkerOptions::new();
+        options.set_type(WorkerType::Module);
+        options.set_name(name);
+        let (worker, lines) = (Worker::new_with_options(script, &options)?, Rc::new(RefCell::new(Some(Vec::new()))));
+        let cut = lines.clone();
+        let _on_error = EventListener::new_with_options(
+            &worker,
+            "error",
+            gloo_events::EventListenerOptions::enable_prevent_default(),
+            move |event| {
+                // Or the worker that started it would seem to have failed too.
+                if web_sys::window().is_none() {
+                    event.prevent_default();
+                }
+                cut.take().iter().flatten().for_each(UnboundedSender::close_channel)
+            },
+        );
+        Ok(Self { worker, lines, _on_error })
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.lines.borrow().is_none()
+    }
+
+    pub fn open(&self, job: &impl Serialize, parts: &[JsValue]) -> Line {
+        // A worker posts just as a port does.
+        let line = Line::open(self.worker.unchecked_ref(), job, parts);
+        match &mut *self.lines.borrow_mut() {
+            Some(lines) => {
+                lines.retain(|sender| !sender.is_closed());
+                lines.push(line.sender.clone());
+            }
+            None => line.sender.close_channel(),
+        }
+        line
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.worker.terminate();
+    }
+}

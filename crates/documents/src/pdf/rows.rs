@@ -1,0 +1,258 @@
+//! Puts glyphs together into lines and tables.
+//!
+//! They stay in the order in which they were drawn, which is how a page in columns is read. Distances are in ems.
+
+use hayro::kurbo::Vec2;
+use unicode_normalization::UnicodeNormalization;
+
+use super::grid::Grid;
+use super::marks::Glyph;
+use crate::page::{Line, Page};
+use crate::search::is_cjk;
+
+const WORD_GAP: f64 = 0.15;
+const CELL_GAP: f64 = 0.95;
+/// Lines of one cell are at most this far apart.
+const LEADING: f64 = 1.55;
+const MOST_LINES_IN_A_CELL: usize = 5;
+const TABLE_GAP: f64 = 3.6;
+
+/// Text with no wide gap in it. Its coordinates run along and across its own direction.
+#[derive(Clone)]
+struct Span {
+    text: String,
+    left: f64,
+    right: f64,
+    y: f64,
+    size: f64,
+    direction: Vec2,
+    /// The grid that it is in, with its row and column.
+    cell: Option<(usize, (usize, usize))>,
+}
+
+impl Span {
+    fn is_level_with(&self, other: &Self) -> bool {
+        (self.y - other.y).abs() < 0.5 * self.size.max(other.size) && self.direction.dot(other.direction) > 0.99
+    }
+
+    fn overlaps(&self, (left, right): (f64, f64)) -> bool {
+        self.left < right && left < self.right
+    }
+
+    fn is_under(&self, other: &Self) -> bool {
+        (0.5..LEADING).contains(&((self.y - other.y) / other.size)) && self.overlaps((other.left, other.right))
+    }
+
+    fn take_in(&mut self, other: &Self) {
+        add_line(&mut self.text, &other.text);
+        (self.left, self.right) = (self.left.min(other.left), self.right.max(other.right));
+    }
+}
+
+fn add_line(text: &mut String, more: &str) {
+    let runs_on = text.is_empty() || (text.ends_with(is_cjk) && more.starts_with(is_cjk));
+    text.extend((!runs_on).then_some(' '));
+    text.push_str(more);
+}
+
+pub fn lay_out(glyphs: &[Glyph], grids: &[Grid], page: &mut Page) {
+    let spans = spans(glyphs, grids);
+    let mut ruled: Vec<_> = grids.iter().enumerate().map(|(index, grid)| ruled_table(&spans, index, grid)).collect();
+    let is_table: Vec<_> = ruled.iter().map(Option::is_some).collect();
+    let table_of = |span: &Span| span.cell.map(|(grid, _)| grid).filter(|&grid| is_table[grid]);
+    for stretch in spans.chunk_by(|one, next| table_of(one) == table_of(next)) {
+        match table_of(&stretch[0]) {
+            Some(grid) => ruled[grid].take().into_iter().for_each(|rows| page.add_table(rows)),
+            None => add_rows(&rows(stretch), page),
+        }
+    }
+}
+
+fn spans(glyphs: &[Glyph], grids: &[Grid]) -> Vec<Span> {
+    let (mut spans, mut spaced) = (Vec::<Span>::new(), false);
+    for (index, Glyph { text, at, direction, advance, size }) in glyphs.iter().enumerate() {
+        // Bold is sometimes the same glyph drawn twice.
+        let is_repeat =
+            glyphs[..index].last().is_some_and(|last| last.text == *text && last.at.distance(*at) < 0.08 * size);
+        if is_repeat || (!text.is_empty() && text.trim().is_empty()) {
+            spaced |= !is_repeat;
+            continue;
+        }
+        let middle = *at + Vec2::new(advance / 2.0, -size / 3.0);
+        let cell = grids.iter().enumerate().find_map(|(index, grid)| Some((index, grid.cell_at(middle)?)));
+        let (left, y) = (direction.dot(at.to_vec2()), direction.cross(at.to_vec2()));
+        let next =
+            Span { text: text.clone(), left, right: left + advance, y, size: *size, direction: *direction, cell };
+        let gap = |last: &Span| (next.left - last.right) / last.size.max(next.size);
+        // A word that crosses an edge is in a merged cell.
+        let is_same_cell = |last: &Span| last.cell == cell || gap(last) < WORD_GAP || (spaced && gap(last) < 0.35);
+        match spans
+            .last_mut()
+            .filter(|last| last.is_level_with(&next) && (-1.0..CELL_GAP).contains(&gap(last)) && is_same_cell(last))
+        {
+            Some(last) => {
+                let least =
+                    if last.text.ends_with(is_cjk) && text.starts_with(is_cjk) { 1.5 * WORD_GAP } else { WORD_GAP };
+                match combining(&last.text).filter(|_| gap(last) < -0.2) {
+                    // TeX draws an accent, and then its letter under it.
+                    Some(accent) => {
+                        last.text.pop();
+                        last.text.extend(text.replace('ı', "i").chars().chain([accent]).nfc());
+                    }
+                    None => last
+                        .text
+                        .extend((spaced || gap(last) > least).then_some(" ").into_iter().chain([text.as_str()])),
+                }
+                last.right = last.right.max(next.right);
+            }
+            None => spans.push(next),
+        }
+        spaced = false;
+    }
+    spans.retain(|span| !span.text.is_empty());
+    spans
+}
+
+fn combining(text: &str) -> Option<char> {
+    let accents = "´\u{301}`\u{300}¨\u{308}ˆ\u{302}˜\u{303}ˇ\u{30c}˚\u{30a}¸\u{327}";
+    let last = text.chars().next_back()?;
+    accents
+        .chars()
+        .step_by(2)
+        .zip(accents.chars().skip(1).step_by(2))
+        .find(|(accent, _)| *accent == last)
+        .map(|(_, mark)| mark)
+}
+
+/// None if it is no table, as with the axes of a chart or a frame around the page.
+fn ruled_table(spans: &[Span], index: usize, grid: &Grid) -> Option<Vec<Vec<String>>> {
+    let (height, width) = grid.size();
+    let mut bands = vec![Vec::new(); height];
+    for span in spans {
+        if let Some((_, (row, column))) = span.cell.filter(|(grid, _)| *grid == index) {
+            bands[row].push((column, span));
+        }
+    }
+    let mut rows = Vec::new();
+    for mut band in bands.into_iter().filter(|band| !band.is_empty()) {
+        band.sort_by(|(_, one), (_, other)| one.y.round().total_cmp(&other.y.round()));
+        let lines: Vec<_> = band.chunk_by(|(_, one), (_, next)| one.is_level_with(next)).collect();
+        // Many tables rule off only their header. Wrapped text does not give every line a label and a number.
+        let is_row = |line: &&[(usize, &Span)]| line.len() > 1 && line.iter().any(|(_, span)| is_number(&span.text));
+        for line in if lines.iter().all(is_row) { lines } else { vec![&band[..]] } {
+            let mut cells = vec![String::new(); width];
+            line.iter().for_each(|(column, span)| add_line(&mut cells[*column], &span.text));
+            rows.push(cells);
+        }
+    }
+    let used: Vec<_> = (0..width).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
+    let full_rows = rows.iter().filter(|row| row.iter().filter(|cell| !cell.is_empty()).count() > 1).count();
+    let without_gaps = |mut row: Vec<String>| used.iter().map(|&column| std::mem::take(&mut row[column])).collect();
+    (full_rows > 1 && full_rows * 2 >= rows.len()).then(|| rows.into_iter().map(without_gaps).collect())
+}
+
+fn is_number(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit()) && text.chars().filter(|c| c.is_alphabetic()).count() < 3
+}
+
+/// Spans that stand side by side. Where the next one starts higher up again, those before it were one wrapped cell.
+fn rows(mut spans: &[Span]) -> Vec<Vec<Span>> {
+    let mut rows: Vec<Vec<Span>> = Vec::new();
+    while let Some(first) = spans.first() {
+        let stacked =
+            1 + spans.windows(2).take(MOST_LINES_IN_A_CELL).take_while(|pair| pair[1].is_under(&pair[0])).count();
+        let beside = rows.last_mut().filter(|row| row.last().is_some_and(|last| is_beside(last, first)));
+        let (lowest, next) = (&spans[stacked - 1], spans.get(stacked));
+        let goes_back_up = next.is_some_and(|next| is_beside(lowest, next) && next.y < lowest.y - 0.3 * lowest.size);
+        let ends_row = beside.is_some()
+            && !is_number(&first.text)
+            && lowest.left > beside.as_ref().map_or(0.0, |row| row[0].right)
+            && next.is_none_or(|next| !is_beside(lowest, next));
+        let lines = if stacked <= MOST_LINES_IN_A_CELL && (goes_back_up || ends_row) { stacked } else { 1 };
+        let mut cell = first.clone();
+        spans[1..lines].iter().for_each(|line| cell.take_in(line));
+        cell.y = first.y.midpoint(spans[lines - 1].y);
+        spans = &spans[lines..];
+        match beside {
+            Some(row) => match row.split_last_mut() {
+                Some((last, before))
+                    if is_prefix(&last.text, before.is_empty()) || matches!(&*cell.text, ")" | "%") =>
+                {
+                    last.take_in(&cell)
+                }
+                _ => row.push(cell),
+            },
+            None => rows.push(vec![cell]),
+        }
+    }
+    rows
+}
+
+fn is_beside(one: &Span, next: &Span) -> bool {
+    let rise = (one.y - next.y) / one.size.max(next.size);
+    next.left >= one.right
+        && (-2.0..MOST_LINES_IN_A_CELL as f64 * LEADING).contains(&rise)
+        && (rise > -0.9 || next.left > one.right + one.size)
+        && one.direction.dot(next.direction) > 0.99
+}
+
+/// A currency sign, or a list's bullet or number, set apart from what it belongs to.
+fn is_prefix(text: &str, starts_row: bool) -> bool {
+    let is_bullet = text.chars().count() == 1 && !text.starts_with(|c: char| c.is_alphanumeric() || c == '#');
+    let is_numbering = text.len() <= 5 && text.ends_with(['.', ')', ']']) && text != "No.";
+    matches!(text, "$" | "€" | "£" | "¥" | "₩") || (starts_row && (is_bullet || is_numbering))
+}
+
+/// Rows of several cells that follow each other closely are a table. A short label may stand alone between them.
+fn add_rows(mut rows: &[Vec<Span>], page: &mut Page) {
+    while let Some(first) = rows.first() {
+        let follows = |pair: &[Vec<Span>]| {
+            let (above, row) = (&pair[0], &pair[1]);
+            let is_label = above.len() > 1 && row[0].right < above[1].left;
+            (0.5..TABLE_GAP).contains(&((row[0].y - above[0].y) / row[0].size)) && (row.len() > 1 || is_label)
+        };
+        let reach = if first.len() > 1 { 1 + rows.windows(2).take_while(|pair| follows(pair)).count() } else { 1 };
+        let length = rows[..reach].iter().rposition(|row| row.len() > 1).map_or(1, |last| last + 1);
+        if length > 1 {
+            page.add_table(aligned(&rows[..length]));
+        } else {
+            page.lines
+                .push(Line::new(vec![first.iter().map(|span| span.text.as_str()).collect::<Vec<_>>().join("  ")]));
+        }
+        rows = &rows[length..];
+    }
+}
+
+/// Cells that overlap from side to side share a column. The fullest rows go first, so a wide heading joins none.
+fn aligned(rows: &[Vec<Span>]) -> Vec<Vec<String>> {
+    let mut fullest_first: Vec<_> = rows.iter().collect();
+    fullest_first.sort_by_key(|row| std::cmp::Reverse(row.len()));
+    let mut columns: Vec<(f64, f64)> = Vec::new();
+    for span in fullest_first.into_iter().flatten() {
+        match &mut columns.iter_mut().filter(|column| span.overlaps(**column)).collect::<Vec<_>>()[..] {
+            [] => columns.push((span.left, span.right)),
+            [(left, right)] => (*left, *right) = (left.min(span.left), right.max(span.right)),
+            _ => {}
+        }
+    }
+    columns.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let mut table = vec![vec![String::new(); columns.len()]; rows.len()];
+    for (cells, row) in table.iter_mut().zip(rows) {
+        for span in row {
+            add_line(
+                &mut cells[columns.iter().position(|&column| span.overlaps(column)).unwrap_or_default()],
+                &span.text,
+            );
+        }
+    }
+    // A heading on the left and its numbers on the right never overlap, and never share a row.
+    for column in (1..columns.len()).rev() {
+        if table.iter().all(|cells| cells[column - 1].is_empty() || cells[column].is_empty()) {
+            for cells in &mut table {
+                let moved = cells.remove(column);
+                cells[column - 1] += &moved;
+            }
+        }
+    }
+    table
+}

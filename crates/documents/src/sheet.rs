@@ -1,0 +1,87 @@
+//! A workbook's cells, as Excel displays them.
+
+use std::collections::BTreeSet;
+
+use office_oxide::xlsx::{Cell, CellValue, SheetState, Worksheet, XlsxDocument};
+use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+
+use crate::DAMAGED;
+use crate::page::{Line, Page};
+
+const MAX_CELLS: usize = 20_000_000;
+
+struct Display<'a> {
+    workbook: &'a XlsxDocument,
+    /// By style. None is Excel's General.
+    formats: Vec<Option<NumberFormat>>,
+    options: FormatOptions,
+}
+
+pub fn read(workbook: &XlsxDocument) -> Result<Vec<Page>, String> {
+    let broken = workbook.worksheets.iter().filter(|sheet| sheet.damage.is_some()).map(|sheet| &sheet.name);
+    if let Some(part) = workbook.unreadable_sheets.iter().map(|(name, _)| name).chain(broken).next() {
+        return Err(format!("{DAMAGED} (Its sheet {part:?} is incomplete.)"));
+    }
+    let styles = workbook
+        .styles
+        .iter()
+        .flat_map(|styles| (0..styles.cell_formats.len() as u32).map(move |style| (styles, style)));
+    let formats = styles.map(|(styles, style)| {
+        let built_in = || built_in_format(styles.number_format_id_for(style)?);
+        let code = styles.number_format_override_for(style).or_else(built_in)?;
+        NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general") && code != "@")
+    });
+    let date_system = if workbook.workbook.date1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
+    let display = Display {
+        workbook,
+        formats: formats.collect(),
+        options: FormatOptions { date_system, ..FormatOptions::default() },
+    };
+    workbook.worksheets.iter().map(|sheet| display.page(sheet)).collect()
+}
+
+/// Those that Excel writes by the reader's region get a spelling that no region misreads.
+fn built_in_format(id: u32) -> Option<&'static str> {
+    match id {
+        14 | 27..=31 | 34..=36 | 50..=58 => Some("yyyy-mm-dd"),
+        22 => Some("yyyy-mm-dd h:mm"),
+        32 | 33 => Some("h:mm:ss"),
+        5 | 6 | 41 | 42 => Some("#,##0;(#,##0)"),
+        7 | 8 | 43 | 44 => Some("#,##0.00;(#,##0.00)"),
+        _ => ssfmt::builtin_formats::format_code_from_id(id),
+    }
+}
+
+impl Display<'_> {
+    fn page(&self, sheet: &Worksheet) -> Result<Page, String> {
+        let is_filled = |cell: &&Cell| !matches!(cell.value, CellValue::Empty) || cell.formula().is_some();
+        let used = sheet.rows.iter().flat_map(|row| &row.cells).filter(is_filled).map(|cell| cell.reference.col);
+        let columns: Vec<_> =
+            used.fold(BTreeSet::new(), |mut columns, column| (columns.insert(column), columns).1).into_iter().collect();
+        let rows = sheet.rows.iter().filter(|row| row.cells.iter().any(|cell| is_filled(&cell)));
+        if columns.len().saturating_mul(rows.clone().count()) > MAX_CELLS {
+            return Err(format!("Its sheet {:?} has more than {MAX_CELLS} cells. Split it.", sheet.name));
+        }
+        let lines = rows.map(|row| {
+            let mut cells = vec![String::new(); columns.len()];
+            for cell in row.cells.iter().filter(is_filled) {
+                cells[columns.partition_point(|&column| column < cell.reference.col)] = self.cell(cell);
+            }
+            Line { cells, number: Some(("row", row.cells[0].reference.row as usize + 1)) }
+        });
+        let hidden = if sheet.state == SheetState::Visible { "" } else { " (hidden)" };
+        Ok(Page::of_rows(format!("sheet \"{}\"{hidden}", sheet.name), lines.collect()))
+    }
+
+    fn cell(&self, cell: &Cell) -> String {
+        let format = cell.style_index.and_then(|style| self.formats.get(style as usize)?.as_ref());
+        match (&cell.value, format) {
+            (CellValue::Number(number), Some(format)) => format.format(*number, &self.options).trim().to_owned(),
+            // Excel keeps fifteen digits, so 0.1 + 0.2 is 0.3.
+            (CellValue::Number(number), None) if number.fract() != 0.0 => {
+                format!("{number:.14e}").parse().unwrap_or(*number).to_string()
+            }
+            _ => self.workbook.format_cell_value(cell),
+        }
+    }
+}

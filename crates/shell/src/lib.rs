@@ -1,0 +1,139 @@
+//! A bash-compatible shell with git. It works on a [`Volume`], and can reach nothing else.
+
+mod git;
+mod mount;
+mod transcript;
+mod volume;
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bashkit::{Bash, CommandContext, CommandStatus, ExecutionLimits, MemoryLimits, SessionLimits, async_trait};
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use tools::{ROOT, Ran};
+
+pub use crate::mount::{Mount, absolute};
+use crate::transcript::Transcript;
+pub use crate::volume::{Change, Stat, Volume};
+
+/// More than this is a flood, and ends the command.
+const MAX_PRINTED_BYTES: usize = 32 << 20;
+const MAX_HELD_BYTES: usize = 512 << 20;
+const NO_NETWORK: [&str; 3] = ["curl", "wget", "http"];
+
+/// A command that the place provides, such as `python`.
+pub type Program = Arc<dyn Fn(Invocation) -> BoxFuture<'static, Finished> + Send + Sync>;
+
+#[derive(Serialize)]
+pub struct Invocation {
+    pub args: Vec<String>,
+    pub cwd: String,
+    pub env: HashMap<String, String>,
+    #[serde(skip)]
+    pub stdin: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Finished {
+    pub code: i32,
+    /// What it printed, in order, and whether as an error.
+    pub printed: Vec<(bool, Vec<u8>)>,
+}
+
+pub struct Shell {
+    mount: Mount,
+    programs: Vec<(&'static str, Program)>,
+}
+
+impl Shell {
+    pub fn new(mount: Mount, mut programs: Vec<(&'static str, Program)>) -> Self {
+        programs.push(("git", git::program(mount.clone())));
+        let offline = || Finished { code: 6, printed: vec![(true, b"There is no network in this sandbox.\n".into())] };
+        let offline: Program = Arc::new(move |_| Box::pin(async move { offline() }));
+        programs.extend(NO_NETWORK.map(|name| (name, offline.clone())));
+        Self { mount, programs }
+    }
+
+    /// Tells `watch` of output as it comes. The caller limits the time. A command that hit a limit changes nothing.
+    pub async fn run(&self, command: &str, watch: impl Fn(&[u8]) + Send + Sync + 'static) -> (Ran, Vec<Change>) {
+        let mut bash = self.interpreter();
+        let (transcript, flooded) = (Arc::new(Mutex::new(Transcript::default())), bash.cancellation_token());
+        let (written, flood) = (transcript.clone(), flooded.clone());
+        let print = move |out: &bashkit::StreamData, error: &bashkit::StreamData| {
+            let mut transcript = written.lock().expect("a panic ends the sandbox");
+            for bytes in [out.as_bytes(), error.as_bytes()] {
+                transcript.push(bytes);
+                watch(bytes);
+            }
+            flood.store(transcript.total > MAX_PRINTED_BYTES, Ordering::Relaxed);
+        };
+        let outcome = bash.exec_streaming(command, Box::new(print)).await;
+        let mut output = transcript.lock().expect("a panic ends the sandbox").text();
+        let ending = match outcome {
+            _ if flooded.load(Ordering::Relaxed) => Err(format!("it printed more than {} MB", MAX_PRINTED_BYTES >> 20)),
+            Ok(result) => Ok(result.exit_code),
+            Err(error @ bashkit::Error::Parse { .. }) => {
+                output += &format!("bash: {error}\n");
+                Ok(2)
+            }
+            Err(error) => Err(error.to_string()),
+        };
+        let changes = self.mount.volume().take_changes();
+        let changes = if ending.is_ok() { changes } else { Vec::new() };
+        (Ran { output, ending }, changes)
+    }
+
+    /// Only memory is limited here. The library's counts of loops and commands would refuse honest work.
+    fn interpreter(&self) -> Bash {
+        let limits = ExecutionLimits {
+            max_work_units: u64::MAX,
+            max_aggregate_input_bytes: u64::MAX,
+            max_live_intermediate_bytes: MAX_HELD_BYTES as u64,
+            max_commands: usize::MAX,
+            max_loop_iterations: usize::MAX,
+            max_total_loop_iterations: usize::MAX,
+            max_parser_operations: 10_000_000,
+            max_stdout_bytes: MAX_HELD_BYTES,
+            max_stderr_bytes: MAX_HELD_BYTES,
+            max_word_split_fields: 5_000_000,
+            max_word_split_bytes: MAX_HELD_BYTES / 4,
+            timeout: Duration::from_secs(24 * 60 * 60),
+            ..ExecutionLimits::default()
+        };
+        let memory = MemoryLimits {
+            max_total_variable_bytes: MAX_HELD_BYTES / 4,
+            max_array_entries: 2_000_000,
+            ..MemoryLimits::default()
+        };
+        let builder =
+            Bash::builder().fs(Arc::new(self.mount.clone())).cwd(ROOT).env("HOME", ROOT).env("LANG", "C.UTF-8");
+        let builder = builder.limits(limits).memory_limits(memory).session_limits(SessionLimits::unlimited());
+        let builder = builder.follow_symlinks(false);
+        self.programs
+            .iter()
+            .fold(builder, |builder, (name, program)| builder.command(*name, Installed(program.clone())))
+            .build()
+    }
+}
+
+struct Installed(Program);
+
+#[async_trait]
+impl bashkit::Command for Installed {
+    async fn execute(&self, context: CommandContext<'_>) -> bashkit::Result<CommandStatus> {
+        let mut stdin = Vec::new();
+        while let Some(chunk) = context.stdin.read_chunk().await? {
+            stdin.extend(chunk);
+        }
+        let invocation =
+            Invocation { args: context.args.into(), cwd: absolute(context.cwd), env: context.env.clone(), stdin };
+        let Finished { code, printed } = self.0(invocation).await;
+        for (is_error, bytes) in printed {
+            if is_error { &context.stderr } else { &context.stdout }.write_all(&bytes).await?;
+        }
+        Ok(CommandStatus::with_code(code))
+    }
+}

@@ -1,0 +1,105 @@
+//! The volume, as the interpreter's file system.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use bashkit::time::{SystemTime, UNIX_EPOCH};
+use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait, normalize_path};
+
+use crate::volume::{self, Stat, Volume};
+
+#[derive(Clone)]
+pub struct Mount(Arc<Mutex<Volume>>);
+
+/// `path` as the volume names it.
+pub fn absolute(path: impl AsRef<Path>) -> String {
+    normalize_path(path.as_ref()).to_string_lossy().into_owned()
+}
+
+impl Mount {
+    pub fn new(volume: Volume) -> Self {
+        Self(Arc::new(Mutex::new(volume)))
+    }
+
+    pub fn volume(&self) -> MutexGuard<'_, Volume> {
+        self.0.lock().expect("a panic ends the sandbox")
+    }
+
+    fn at<T>(&self, path: &Path, work: impl FnOnce(&mut Volume, &str) -> volume::Result<T>) -> Result<T> {
+        Ok(work(&mut self.volume(), &absolute(path)).map_err(io::Error::from)?)
+    }
+}
+
+fn metadata(stat: Stat) -> Metadata {
+    let modified = UNIX_EPOCH + Duration::from_millis(stat.modified);
+    let file_type = if stat.is_folder { FileType::Directory } else { FileType::File };
+    let mode = if stat.is_folder || stat.executable { 0o755 } else { 0o644 };
+    Metadata { file_type, size: stat.bytes, mode, modified, created: modified }
+}
+
+impl FileSystemExt for Mount {}
+
+#[async_trait]
+impl FileSystem for Mount {
+    async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
+        self.at(path, |volume, path| volume.read(path)).map(Arc::unwrap_or_clone)
+    }
+
+    async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {
+        self.at(path, |volume, path| volume.write(path, Arc::new(content.to_vec()), None))
+    }
+
+    async fn append_file(&self, path: &Path, content: &[u8]) -> Result<()> {
+        self.at(path, |volume, path| volume.append(path, content))
+    }
+
+    async fn mkdir(&self, path: &Path, recursive: bool) -> Result<()> {
+        self.at(path, if recursive { Volume::create_folders } else { Volume::create_folder })
+    }
+
+    async fn remove(&self, path: &Path, recursive: bool) -> Result<()> {
+        self.at(path, |volume, path| volume.remove(path, recursive))
+    }
+
+    async fn stat(&self, path: &Path) -> Result<Metadata> {
+        self.at(path, |volume, path| volume.stat(path)).map(metadata)
+    }
+
+    async fn read_dir(&self, path: &Path) -> Result<Vec<DirEntry>> {
+        let entry = |(name, stat): (&str, Stat)| DirEntry { name: name.into(), metadata: metadata(stat) };
+        self.at(path, |volume, path| Ok(volume.list(path)?.into_iter().map(entry).collect()))
+    }
+
+    async fn exists(&self, path: &Path) -> Result<bool> {
+        self.at(path, |volume, path| Ok(volume.stat(path).is_ok()))
+    }
+
+    async fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        self.at(from, |volume, from| volume.rename(from, &absolute(to)))
+    }
+
+    async fn copy(&self, from: &Path, to: &Path) -> Result<()> {
+        self.at(from, |volume, from| {
+            volume.write(&absolute(to), volume.read(from)?, Some(volume.stat(from)?.executable))
+        })
+    }
+
+    async fn symlink(&self, _: &Path, _: &Path) -> Result<()> {
+        Err(io::Error::other("links are not supported here; copy the file").into())
+    }
+
+    async fn read_link(&self, path: &Path) -> Result<PathBuf> {
+        self.at(path, |volume, path| volume.stat(path).and(Err(ErrorKind::InvalidInput)))
+    }
+
+    async fn chmod(&self, path: &Path, mode: u32) -> Result<()> {
+        self.at(path, |volume, path| volume.set_executable(path, mode & 0o100 != 0))
+    }
+
+    async fn set_modified_time(&self, path: &Path, time: SystemTime) -> Result<()> {
+        let modified = time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64);
+        self.at(path, |volume, path| volume.set_modified(path, modified))
+    }
+}

@@ -1,0 +1,38 @@
+//! The files that agents take instructions from.
+
+use agent::Aid;
+
+use crate::{FilePath, Task, Workspace};
+
+const MAX_FILES: usize = 8;
+const NAMED_IN_A_QUESTION: usize = 10;
+
+/// The text of each `CLAUDE.md` and `AGENTS.md` at the top, or in a folder there, as a dropped project's are.
+pub async fn instructions(workspace: &impl Workspace) -> Result<Vec<(String, String)>, String> {
+    let mut files = workspace.list().await?;
+    let depth = |path: &FilePath| path.as_str().matches('/').count();
+    files.retain(|file| file.path.holds_instructions() && depth(&file.path) <= 1);
+    files.sort_by_key(|file| depth(&file.path));
+    files.truncate(MAX_FILES);
+    let texts = workspace.survey(&files, &Task::Read { first: 1, limit: usize::MAX }).await?;
+    Ok(files.iter().zip(texts).filter_map(|(file, text)| Some((file.path.to_string(), text?))).collect())
+}
+
+/// Asks before a change that would steer later chats. Others need no approval, as the user can undo them.
+pub async fn allow_changes<'a>(
+    aid: &dyn Aid,
+    verb: &str,
+    paths: impl IntoIterator<Item = &'a FilePath>,
+) -> Result<(), String> {
+    let steering: Vec<_> = paths.into_iter().filter(|path| path.steers_agents()).map(FilePath::as_str).collect();
+    let (named, these) = match steering.len() {
+        0 => return Ok(()),
+        1 => (steering.concat(), "this file"),
+        2..=NAMED_IN_A_QUESTION => (steering.join(", "), "these files"),
+        all => (
+            format!("{} and {} more", steering[..NAMED_IN_A_QUESTION].join(", "), all - NAMED_IN_A_QUESTION),
+            "these files",
+        ),
+    };
+    aid.allow(&format!("Allow the agent to {verb} {named}? Agents take instructions from {these}.")).await
+}

@@ -1,0 +1,39 @@
+//! The shell tool, and what passes between a workspace and the shell.
+
+use agent::Output;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{FilePath, Place, Tool};
+
+/// What the store has at a path now: a file's size and whether it is executable, or nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Update(pub FilePath, pub Option<(u64, bool)>);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ran {
+    /// Both of its streams.
+    pub output: String,
+    /// Its exit code or, if it hit a limit, which.
+    pub ending: Result<i32, String>,
+}
+
+/// Run bash on the user's files, in a sandbox with no network. Each command starts afresh in /workspace; /tmp is scratch. Has the usual utilities, with grep, sed, awk, find, diff and jq, and:
+/// python: 3.14 with numpy. Importing pandas, matplotlib, scipy and the like installs them. No pip, subprocess or threads.
+/// git: init, status, add, rm, mv, diff, commit, log, show, branch, checkout, switch, restore, reset.
+/// plot SPEC.json [DATA.csv] -o OUT.svg|OUT.png: draws a Vega-Lite spec; - reads it from stdin.
+/// Pictures that a command makes are shown to the user.
+#[derive(Deserialize, JsonSchema)]
+pub struct RunCommand {
+    command: String,
+}
+
+impl Tool for RunCommand {
+    type Returns = Output;
+    const NAME: &str = agent::SHELL_TOOL;
+    const ORDERED: bool = true;
+
+    async fn run(self, place: &impl Place) -> Result<Output, String> {
+        place.run_command(&self.command).await
+    }
+}

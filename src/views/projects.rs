@@ -1,0 +1,78 @@
+//! Which project this is, and the list of all.
+
+use leptos::prelude::*;
+
+use super::dialog::{Dialog, Question, Questions};
+use super::icon::Icon;
+use super::widgets::{IconButton, loaded};
+use crate::app::{app, project};
+use crate::chat::Runner;
+
+#[component]
+pub fn Projects() -> impl IntoView {
+    let (open, changed) = (RwSignal::new(false), Trigger::new());
+    let name = move || {
+        changed.track();
+        project::name(&project::current())
+    };
+    view! {
+        <button class="project" title="Projects" aria-haspopup="dialog" on:click=move |_| open.set(true)>
+            {Icon::Folder.view()}<span class="unseen">"Project: "</span><span dir="auto">{name}</span>{Icon::Forward.view()}
+        </button>
+        {move || open.get().then(|| view! { <Dialog title="Projects" on_close=move || open.set(false)>{list(changed)}</Dialog> })}
+    }
+}
+
+fn list(changed: Trigger) -> AnyView {
+    let questions: Questions = expect_context();
+    let ids = loaded(move || {
+        changed.track();
+        async { project::all().await.unwrap_or_default() }
+    });
+    let create = move |_| {
+        let question =
+            Question { title: "New project", text: "Name".into(), field: Some(String::new()), action: "Create" };
+        questions.ask(question, |name| app().attempt(project::create(name)));
+    };
+    let is_running = app().open_chats().iter().any(|chat| chat.run.runner.get_untracked() == Runner::ThisTab);
+    let hint =
+        if is_running { "Opening another project interrupts the agent." } else { "Each has its own files and chats." };
+    view! {
+        <ul class="rows">{move || ids.get().unwrap_or_default().into_iter().map(|id| row(id, questions, changed)).collect_view()}</ul>
+        <div class="actions"><p class="hint">{hint}</p><button class="primary" on:click=create>"New project"</button></div>
+    }
+    .into_any()
+}
+
+fn row(id: String, questions: Questions, changed: Trigger) -> AnyView {
+    let (name, address, is_current, is_first) =
+        (project::name(&id), format!("/{}", project::query(&id)), id == project::current(), id == project::FIRST);
+    let id = StoredValue::new(id);
+    let rename = move |_| {
+        let id = id.get_value();
+        let question =
+            Question { title: "Rename project", text: "Name".into(), field: Some(project::name(&id)), action: "Save" };
+        questions.ask(question, move |name| {
+            project::rename(&id, &name);
+            changed.notify();
+        });
+    };
+    let delete = move |_| {
+        let id = id.get_value();
+        let text = format!("“{}” will be gone for good, with all of its files and chats.", project::name(&id));
+        questions.ask(Question { title: "Delete this project?", text, field: None, action: "Delete" }, move |_| {
+            let deleting = project::delete(id.clone());
+            app().attempt(async move { deleting.await.map(|()| changed.notify()) })
+        });
+    };
+    view! {
+        <li class:current=is_current>
+            <a href=address><span dir="auto">{name.clone()}</span></a>
+            <div class="row-actions">
+                <IconButton icon=Icon::Pencil label=format!("Rename {name}") on:click=rename />
+                {(!is_first).then(|| view! { <IconButton icon=Icon::Trash label=format!("Delete {name}") on:click=delete /> })}
+            </div>
+        </li>
+    }
+    .into_any()
+}
