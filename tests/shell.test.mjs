@@ -109,7 +109,7 @@ journey('code reaches no listener, no proxy and no storage', async (app, t) => {
   })()`;
   await app.upload({ 'attempts.js': attempts });
   const [requests, errors] = [app.api.requests.length, app.errors.length];
-  assert.equal(await app.run(python('from pyodide.code import run_js\nfrom pyodide.ffi import run_sync\nprint(run_sync(run_js(open("attempts.js").read())))')), 'null 19 refused');
+  assert.equal(await app.run(python('import pyodide_js\nfrom pyodide.ffi import run_sync\nprint(run_sync(pyodide_js.loadPackage.constructor("return " + open("attempts.js").read())()))')), 'null 19 refused');
   assert.match(await app.run(python(`import urllib.request\nurllib.request.urlopen("${listener}", timeout=1)`)), /Error.*\[Exit code 1]/s);
   assert.deepEqual([heard, app.api.requests.length], [[], requests]);
   // The browser reports each refusal.

@@ -4,14 +4,13 @@ use leptos::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
-use super::archive::{self, Export};
+use super::export::Export;
 use super::{App, News, Notice};
 use crate::worker;
 use browser::{blob, clock, lock};
-use jobs::Job;
+use jobs::{Imported, Job};
 use store::Result;
 use store::chats::{self, Record};
-use tools::counted;
 
 impl App {
     pub fn refresh_records(&'static self) {
@@ -90,7 +89,7 @@ impl App {
         } else if let Some(Record { id, .. }) = records.pop()
             && let Some((Record { title, head, .. }, entries)) = chats::load(&id, 0).await?
         {
-            export.add(&archive::Chat { id, title, head, entries });
+            export.add(&chats::Whole { id, title, head, entries });
         }
         let blobs: Vec<_> = unsaved.iter().flat_map(|chat| chat.blobs.borrow().clone()).collect();
         let day = clock::local_time(None).map(|time| time.iso).unwrap_or_default();
@@ -99,19 +98,10 @@ impl App {
     }
 
     pub async fn import(&'static self, file: Blob) -> Result<()> {
-        let imported = archive::import(&file).await?;
+        let (Imported { said, only_chat }, _) = worker::run_on(Job::Import, &[file.into()]).await?;
         self.records_changed();
-        let mut said = match (imported.chats.len(), imported.files) {
-            (0, 0) => "Everything in that file is already here.".into(),
-            (chats, files) => format!("Imported {} and {}.", counted(chats, "chat"), counted(files, "file")),
-        };
-        if !imported.renamed.is_empty() {
-            said += &format!(" Some names were taken, so look for: {}.", imported.renamed.join(", "));
-        }
         self.notice.set(Some(Notice::Done(said)));
-        if let [only] = &imported.chats[..] {
-            self.go_to(Some(only));
-        }
+        only_chat.inspect(|id| _ = self.go_to(Some(id)));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The state of the whole tab: the proxy's settings, the chats that are open, and notices for the user.
 
 pub mod address;
-pub mod archive;
+mod export;
 mod library;
 pub mod project;
 mod tabs;

@@ -20,7 +20,7 @@ pub use running::{ChatNews, Runner};
 use send_wrapper::SendWrapper;
 use web_sys::Blob;
 
-use crate::app::{app, archive};
+use crate::app::app;
 use browser::blob::Hashed;
 use browser::memo::Memo;
 use browser::random_id;
@@ -204,9 +204,9 @@ impl Chat {
         }
     }
 
-    pub fn archived(self) -> archive::Chat {
+    pub fn archived(self) -> chats::Whole {
         let (title, log) = (untrack(|| self.title()), self.log.borrow());
-        archive::Chat { id: self.id.clone(), title, head: log.head(), entries: log.entries().to_vec() }
+        chats::Whole { id: self.id.clone(), title, head: log.head(), entries: log.entries().to_vec() }
     }
 
     /// Frees the memory of a chat that is out of sight, unless it is running or unsaved.

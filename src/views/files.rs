@@ -70,6 +70,7 @@ pub fn FilesPanel(open: RwSignal<bool>) -> impl IntoView {
     let row = move |row| file_row(row, changer, viewed, flipped);
     view! {
         <aside class="files" aria-label="Files" on:drop=dropped>
+            <link rel="stylesheet" href="files.css" />
             <div class="bar">
                 <h2>"Files"</h2>
                 <FileButton icon=Icon::Upload label="Upload" worded=true on_files=pick />

@@ -1,5 +1,6 @@
 //! Small pieces that many views use.
 
+use futures_util::future::LocalBoxFuture;
 use leptos::html::Input;
 use leptos::prelude::*;
 
@@ -51,16 +52,30 @@ pub fn problem(error: &dyn std::fmt::Display) -> AnyView {
 pub fn loaded<T: Send + Sync + 'static, F: Future<Output = T> + 'static>(
     load: impl Fn() -> F + 'static,
 ) -> RwSignal<Option<T>> {
-    let (value, latest) = (RwSignal::new(None), StoredValue::new(0));
+    let value = RwSignal::new(None);
+    reload(Box::new(move || {
+        let loading = load();
+        Box::pin(async move {
+            let result = loading.await;
+            Box::new(move || value.set(Some(result))) as Show
+        })
+    }));
+    value
+}
+
+type Show = Box<dyn FnOnce()>;
+
+/// Not generic, so that the app holds one copy of it.
+fn reload(load: Box<dyn Fn() -> LocalBoxFuture<'static, Show>>) {
+    let latest = StoredValue::new(0);
     Effect::new(move || {
         *latest.write_value() += 1;
         let (loading, number) = (load(), latest.get_value());
         wasm_bindgen_futures::spawn_local(async move {
-            let result = loading.await;
+            let show = loading.await;
             if latest.try_get_value() == Some(number) {
-                value.set(Some(result));
+                show();
             }
         });
     });
-    value
 }

@@ -17,6 +17,9 @@ WebAssembly.Memory.prototype.grow = function (/** @type {number} */ pages) {
   return grow.call(this, pages);
 };
 
+// A crash is also told by `on_fatal`.
+addEventListener('unhandledrejection', (event) => event.preventDefault());
+
 /** @param {import('./boot.js').Host} host */
 async function start(host) {
   /** @type {string[]} */
@@ -91,7 +94,8 @@ async function runAlone(host, call, stdin) {
   }
   let code;
   try {
-    code = await program.get('main')(call, install, (/** @type {string} */ module) => packages.has(module), files.hasOpenFiles);
+    const crashed = new Promise((_, reject) => (pyodide._api.on_fatal = reject));
+    code = await Promise.race([program.get('main')(call, install, (/** @type {string} */ module) => packages.has(module), files.hasOpenFiles), crashed]);
   } catch (error) {
     const { status, message } = /** @type {any} */ (error);
     files.finish();

@@ -40,8 +40,8 @@ pub async fn base64(blob: &Blob) -> Result<Blob, JsValue> {
     Ok(of(STANDARD.encode(bytes(blob).await?).as_bytes()))
 }
 
-pub fn from_base64(text: &str) -> Option<Blob> {
-    STANDARD.decode(text).ok().map(|bytes| of(&bytes))
+pub fn from_base64(text: &str) -> Option<Vec<u8>> {
+    STANDARD.decode(text).ok()
 }
 
 /// A blob and the name that it is stored under: its SHA-256.

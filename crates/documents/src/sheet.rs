@@ -15,6 +15,8 @@ struct Display<'a> {
     /// By style. None is Excel's General.
     formats: Vec<Option<NumberFormat>>,
     options: FormatOptions,
+    /// Whether any formula has a value, so that an empty one is really empty.
+    was_calculated: bool,
 }
 
 pub fn read(workbook: &XlsxDocument) -> Result<Vec<Page>, String> {
@@ -32,8 +34,11 @@ pub fn read(workbook: &XlsxDocument) -> Result<Vec<Page>, String> {
         NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general") && code != "@")
     });
     let date_system = if workbook.workbook.date1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
+    let mut cells = workbook.worksheets.iter().flat_map(|sheet| &sheet.rows).flat_map(|row| &row.cells);
+    let was_calculated = cells.any(|cell| cell.formula().is_some() && !workbook.format_cell_value(cell).is_empty());
     let display = Display {
         workbook,
+        was_calculated,
         formats: formats.collect(),
         options: FormatOptions { date_system, ..FormatOptions::default() },
     };
@@ -81,7 +86,11 @@ impl Display<'_> {
             (CellValue::Number(number), None) if number.fract() != 0.0 => {
                 format!("{number:.14e}").parse().unwrap_or(*number).to_string()
             }
-            _ => self.workbook.format_cell_value(cell),
+            // A program that writes a formula may leave its value for Excel to work out.
+            _ => match (self.workbook.format_cell_value(cell), cell.formula()) {
+                (shown, Some(formula)) if shown.is_empty() && !self.was_calculated => format!("={formula}"),
+                (shown, _) => shown,
+            },
         }
     }
 }

@@ -5,7 +5,7 @@
 use agent::{Part, Weather};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use store::files::{Author, File};
+use store::files::Author;
 use tools::{FilePath, Query, Ran, Update};
 
 /// What the page asks of the worker. Each says what its result is, when it succeeds.
@@ -66,8 +66,8 @@ pub enum Job {
     Add(String),
     /// Stores a blob for each name. Zips are unpacked. Nothing.
     Upload(Vec<String>),
-    /// Stores the blob of each, from an export. How many were new, and a `Vec<String>` of those that got other names.
-    Import(Vec<File>),
+    /// Of an export's blob, an `Imported`.
+    Import,
     /// Nothing, and a blob or `null` for each of these hashes.
     Contents(Vec<String>),
     /// Nothing, and a zip of this folder, or of everything.
@@ -140,6 +140,13 @@ pub struct Opened {
     /// With its line ends as they are. None if it is not text.
     pub text: Option<tools::Text>,
     pub form: Form,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Imported {
+    /// For the user.
+    pub said: String,
+    pub only_chat: Option<String>,
 }
 
 /// How a file is best shown.

@@ -28,6 +28,14 @@ fn scripts_of_the_kind_that_models_write() {
     assert!(differences.is_empty(), "{differences}");
 }
 
+/// `docs/workspace.md` lists these. When one is mended, it moves to `scripts.txt`.
+#[test]
+fn known_differences() {
+    for script in ["echo 'scale=3; 22/7' | bc", "diff -r src src", "printf 'caf\\xe9\\n\\x00\\xff' > bytes"] {
+        assert!(difference(&Ours::with(project()), &Real::with(&project()), script).is_some(), "{script}");
+    }
+}
+
 #[test]
 fn files_and_folders_last_from_one_command_to_the_next() {
     for seed in 0..8 {

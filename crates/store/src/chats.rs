@@ -36,6 +36,15 @@ pub struct Addition {
     pub blobs: Vec<Hashed>,
 }
 
+/// A chat as it is exported.
+#[derive(Deserialize)]
+pub struct Whole {
+    pub id: String,
+    pub title: String,
+    pub head: Option<EntryId>,
+    pub entries: Vec<Entry>,
+}
+
 pub enum Added {
     Stored(Record),
     /// The store has only this many entries, so nothing was added. Its data was cleared.
@@ -105,17 +114,18 @@ async fn extend(transaction: &Transaction, mut record: Record, addition: &Additi
     Ok(record)
 }
 
-/// Stores whole chats under their titles, all or none, but for those that are here by now. Returns the ids of the others.
-pub async fn add_whole(mut chats: Vec<(String, Addition)>, blobs: Vec<Hashed>) -> Result<Vec<String>> {
+/// Stores all or none, but for those that another tab has stored by now. Returns the ids of the others.
+pub async fn add_whole(mut chats: Vec<Whole>, blobs: Vec<Hashed>) -> Result<Vec<String>> {
     write(async move |transaction| {
-        let (mut added, mut blobs) = (Vec::new(), blobs);
+        let (mut added, mut addition) =
+            (Vec::new(), Addition { id: String::new(), from: 0, entries: Vec::new(), head: None, blobs });
         for chats in chats.chunks_mut(AT_ONCE) {
-            let keys: Vec<_> = chats.iter().map(|(_, chat)| Keys::only(&chat.id)).collect();
+            let keys: Vec<_> = chats.iter().map(|chat| Keys::only(&chat.id)).collect();
             let stored = transaction.each_as_json(CHATS, &keys).await?;
-            for ((title, chat), _) in chats.iter_mut().zip(stored).filter(|(_, record)| record.length() == 0) {
-                chat.blobs = blobs;
-                extend(transaction, Record { title: take(title), ..Record::default() }, chat).await?;
-                blobs = take(&mut chat.blobs);
+            for (chat, _) in chats.iter_mut().zip(stored).filter(|(_, record)| record.length() == 0) {
+                addition =
+                    Addition { id: chat.id.clone(), entries: take(&mut chat.entries), head: chat.head, ..addition };
+                extend(transaction, Record { title: take(&mut chat.title), ..Record::default() }, &addition).await?;
                 added.push(take(&mut chat.id));
             }
         }

@@ -4,6 +4,7 @@ mod attachment;
 mod changes;
 mod command;
 mod diff;
+mod import;
 mod markup;
 mod panel;
 mod picture;
@@ -108,7 +109,7 @@ async fn serve(job: Job, given: Vec<Stored>, line: &Line) -> Result<()> {
         }
         Job::Add(name) => json(upload::file(&name, first()?).await?),
         Job::Upload(names) => json(upload::all(names.into_iter().zip(given).collect()).await?),
-        Job::Import(files) => json(upload::exported(files.into_iter().zip(given).collect()).await?),
+        Job::Import => json(import::import(first()?).await?),
         Job::Contents(hashes) => json(
             parts
                 .extend(files::contents(hashes).await?.into_iter().map(|found| found.map(|found| found.blob()).into())),

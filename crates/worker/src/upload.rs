@@ -3,7 +3,7 @@
 use agent::Part;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use store::Result;
-use store::files::{self, Author, Content, File, Stored, stored_path};
+use store::files::{self, Author, Content, Stored, stored_path};
 use tools::{FilePath, counted};
 
 use crate::zipped::{self, MAX_FILES, MAX_TOTAL_BYTES};
@@ -82,17 +82,4 @@ async fn store_folder(name: &str, new: Vec<(FilePath, Content)>) -> Result<Part>
     let start = paths.iter().take(NAMES_SHOWN).fold(place.to_owned(), |start, path| format!("{start}{prefix}{path}\n"));
     let path = format!("{}/", folder.as_ref().map_or(name, FilePath::as_str));
     Ok(Part::Document { path, size: counted(paths.len(), "file"), start })
-}
-
-/// Returns how many were new, and those whose own name was taken.
-pub async fn exported(given: Vec<(File, Stored)>) -> Result<(usize, Vec<FilePath>)> {
-    let read = stream::iter(&given).map(async |(file, stored)| {
-        Result::Ok((file.path.clone(), Content::new(stored, file.version.executable).await?))
-    });
-    let places = files::add(read.buffered(READ_AT_ONCE).try_collect().await?, Author::User).await?;
-    let new: Vec<_> = places.into_iter().zip(&given).filter(|((_, is_new), _)| *is_new).collect();
-    Ok((
-        new.len(),
-        new.into_iter().filter(|((path, _), (file, _))| *path != file.path).map(|((path, _), _)| path).collect(),
-    ))
 }

@@ -16,6 +16,8 @@ const CELL_GAP: f64 = 0.95;
 const LEADING: f64 = 1.55;
 const MOST_LINES_IN_A_CELL: usize = 5;
 const TABLE_GAP: f64 = 3.6;
+/// How many lines with one cell may follow each other inside a table.
+const MOST_LABELS: usize = 2;
 
 /// Text with no wide gap in it. Its coordinates run along and across its own direction.
 #[derive(Clone)]
@@ -23,6 +25,8 @@ struct Span {
     text: String,
     left: f64,
     right: f64,
+    /// The baselines of its first and last line.
+    top: f64,
     y: f64,
     size: f64,
     direction: Vec2,
@@ -46,6 +50,7 @@ impl Span {
     fn take_in(&mut self, other: &Self) {
         add_line(&mut self.text, &other.text);
         (self.left, self.right) = (self.left.min(other.left), self.right.max(other.right));
+        self.y = self.y.max(other.y);
     }
 }
 
@@ -75,14 +80,26 @@ fn spans(glyphs: &[Glyph], grids: &[Grid]) -> Vec<Span> {
         let is_repeat =
             glyphs[..index].last().is_some_and(|last| last.text == *text && last.at.distance(*at) < 0.08 * size);
         if is_repeat || (!text.is_empty() && text.trim().is_empty()) {
+            // In Chinese, Japanese and Korean, one space may be as wide as the gap between cells.
+            if let Some(last) = spans.last_mut().filter(|last| !spaced && !is_repeat && last.text.ends_with(is_cjk)) {
+                last.right += advance / 2.0;
+            }
             spaced |= !is_repeat;
             continue;
         }
         let middle = *at + Vec2::new(advance / 2.0, -size / 3.0);
         let cell = grids.iter().enumerate().find_map(|(index, grid)| Some((index, grid.cell_at(middle)?)));
         let (left, y) = (direction.dot(at.to_vec2()), direction.cross(at.to_vec2()));
-        let next =
-            Span { text: text.clone(), left, right: left + advance, y, size: *size, direction: *direction, cell };
+        let next = Span {
+            text: text.clone(),
+            left,
+            right: left + advance,
+            top: y,
+            y,
+            size: *size,
+            direction: *direction,
+            cell,
+        };
         let gap = |last: &Span| (next.left - last.right) / last.size.max(next.size);
         // A word that crosses an edge is in a merged cell.
         let is_same_cell = |last: &Span| last.cell == cell || gap(last) < WORD_GAP || (spaced && gap(last) < 0.35);
@@ -155,24 +172,15 @@ fn is_number(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit()) && text.chars().filter(|c| c.is_alphabetic()).count() < 3
 }
 
-/// Spans that stand side by side. Where the next one starts higher up again, those before it were one wrapped cell.
+/// Spans that stand side by side, with the lines of each wrapped cell joined.
 fn rows(mut spans: &[Span]) -> Vec<Vec<Span>> {
     let mut rows: Vec<Vec<Span>> = Vec::new();
     while let Some(first) = spans.first() {
-        let stacked =
-            1 + spans.windows(2).take(MOST_LINES_IN_A_CELL).take_while(|pair| pair[1].is_under(&pair[0])).count();
         let beside = rows.last_mut().filter(|row| row.last().is_some_and(|last| is_beside(last, first)));
-        let (lowest, next) = (&spans[stacked - 1], spans.get(stacked));
-        let goes_back_up = next.is_some_and(|next| is_beside(lowest, next) && next.y < lowest.y - 0.3 * lowest.size);
-        let ends_row = beside.is_some()
-            && !is_number(&first.text)
-            && lowest.left > beside.as_ref().map_or(0.0, |row| row[0].right)
-            && next.is_none_or(|next| !is_beside(lowest, next));
-        let lines = if stacked <= MOST_LINES_IN_A_CELL && (goes_back_up || ends_row) { stacked } else { 1 };
+        let (lines, rest) = spans.split_at(lines_of_cell(spans, beside.as_ref().map(|row| &row[0])));
         let mut cell = first.clone();
-        spans[1..lines].iter().for_each(|line| cell.take_in(line));
-        cell.y = first.y.midpoint(spans[lines - 1].y);
-        spans = &spans[lines..];
+        lines[1..].iter().for_each(|line| cell.take_in(line));
+        spans = rest;
         match beside {
             Some(row) => match row.split_last_mut() {
                 Some((last, before))
@@ -188,11 +196,29 @@ fn rows(mut spans: &[Span]) -> Vec<Vec<Span>> {
     rows
 }
 
+/// How many of these spans make the next cell. `row` is the first cell of the row that it goes on, if it does.
+fn lines_of_cell(spans: &[Span], row: Option<&Span>) -> usize {
+    let stacked = 1 + spans.windows(2).take(MOST_LINES_IN_A_CELL).take_while(|pair| pair[1].is_under(&pair[0])).count();
+    let lowest = &spans[stacked - 1];
+    let is_wrapped = match spans.get(stacked).filter(|next| is_beside(lowest, next)) {
+        // The next cell starts higher up again, or this one reads as one phrase.
+        Some(next) => {
+            let is_phrase = is_number(&next.text)
+                && !spans[0].text.ends_with(':')
+                && spans[1..stacked]
+                    .iter()
+                    .all(|line| line.text.starts_with(char::is_lowercase) && line.right < next.left);
+            next.y < lowest.y - 0.3 * lowest.size || (is_phrase && spans[0].right < next.left && row.is_none())
+        }
+        None => row.is_some_and(|first| lowest.left > first.right) && !is_number(&spans[0].text),
+    };
+    if is_wrapped && stacked <= MOST_LINES_IN_A_CELL { stacked } else { 1 }
+}
+
 fn is_beside(one: &Span, next: &Span) -> bool {
     let rise = (one.y - next.y) / one.size.max(next.size);
     next.left >= one.right
-        && (-2.0..MOST_LINES_IN_A_CELL as f64 * LEADING).contains(&rise)
-        && (rise > -0.9 || next.left > one.right + one.size)
+        && (-0.7..MOST_LINES_IN_A_CELL as f64 * LEADING).contains(&rise)
         && one.direction.dot(next.direction) > 0.99
 }
 
@@ -207,11 +233,17 @@ fn is_prefix(text: &str, starts_row: bool) -> bool {
 fn add_rows(mut rows: &[Vec<Span>], page: &mut Page) {
     while let Some(first) = rows.first() {
         let follows = |pair: &[Vec<Span>]| {
-            let (above, row) = (&pair[0], &pair[1]);
-            let is_label = above.len() > 1 && row[0].right < above[1].left;
-            (0.5..TABLE_GAP).contains(&((row[0].y - above[0].y) / row[0].size)) && (row.len() > 1 || is_label)
+            let bottom = pair[0].iter().map(|cell| cell.y).fold(f64::MIN, f64::max);
+            let (row, top) = (&pair[1], pair[1].iter().map(|cell| cell.top).fold(f64::MAX, f64::min));
+            let is_label =
+                row[0].right < first[first.len() - 1].left && (pair[0].len() > 1 || row[0].left < pair[0][0].right);
+            (0.5..TABLE_GAP).contains(&((top - bottom) / row[0].size)) && (row.len() > 1 || is_label)
         };
-        let reach = if first.len() > 1 { 1 + rows.windows(2).take_while(|pair| follows(pair)).count() } else { 1 };
+        let labels_in_a_row =
+            |rows: &[Vec<Span>]| rows.len() == MOST_LABELS + 1 && rows.iter().all(|row| row.len() == 1);
+        let goes_on =
+            |&at: &usize| follows(&rows[at - 1..=at]) && !labels_in_a_row(&rows[at.saturating_sub(MOST_LABELS)..=at]);
+        let reach = if first.len() > 1 { 1 + (1..rows.len()).take_while(goes_on).count() } else { 1 };
         let length = rows[..reach].iter().rposition(|row| row.len() > 1).map_or(1, |last| last + 1);
         if length > 1 {
             page.add_table(aligned(&rows[..length]));

@@ -49,7 +49,7 @@ impl Policies {
         let (forecast, geocoding) = (origin(&settings.weather.forecast_url)?, origin(&settings.weather.geocoding_url)?);
         let framed_by = |ancestors: &str| {
             HeaderValue::try_from(format!(
-                "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' {SCRIPT_HASH}; style-src {STYLE_HASH}; \
+                "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' {SCRIPT_HASH}; style-src 'self' {STYLE_HASH}; \
                  img-src 'self' blob:; connect-src 'self' {forecast} {geocoding}; base-uri 'self'; form-action 'none'; \
                  frame-src 'self'; frame-ancestors {}",
                 if ancestors.is_empty() { "'none'" } else { ancestors }
@@ -155,6 +155,7 @@ fn content_type(name: &str) -> &'static str {
     match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
         Some("ts") => "text/plain; charset=utf-8",
         Some("wasm") => "application/wasm",
         Some("svg") => "image/svg+xml",

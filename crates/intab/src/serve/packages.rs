@@ -118,7 +118,10 @@ impl Packages {
     }
 }
 
-pub(super) async fn file(server: Shared, axum::extract::Path(name): axum::extract::Path<String>) -> Result<Response, Refusal> {
+pub(super) async fn file(
+    server: Shared,
+    axum::extract::Path(name): axum::extract::Path<String>,
+) -> Result<Response, Refusal> {
     let (packages, lock) = (&server.packages, server.packages.lock());
     if name == LOCK_FILE {
         return Ok(

@@ -43,6 +43,7 @@ impl Stored {
 }
 
 /// Ready to be stored.
+#[derive(Clone)]
 pub struct Content {
     pub version: Version,
     pub stored: Stored,
