@@ -42,8 +42,7 @@ journey('what the model cannot read is refused with advice', async (app) => {
     ['a.png', HEIC, 'Export it as a JPEG'],
     ['cut.png', noisePng(50).subarray(0, 40), 'cannot open the picture'],
     ['page.png', await drawn(app.page, 'image/png', 1080, 16_000), 'Crop it'],
-    ['a.docx', 'PK\x03\x04\0\0', 'Save it as a PDF'],
-    ['long.pdf', pdf(601), 'It has 601 pages'],
+    ['a.docx', 'PK\x03\x04\0\0', 'damaged'],
     ['locked.pdf', pdf(1, '/Encrypt 9 0 R'), 'encrypted'],
     ['broken.pdf', '%PDF-1.4 and no more', 'damaged'],
   ]) {
@@ -107,7 +106,8 @@ journey('the Files panel changes files, and undoes any change', async (app) => {
   await app.click('Close');
   await app.button('Undo').first().click();
   await app.button('Undo').nth(3).waitFor();
-  await panel.getByText('notes/a.md', { exact: true }).click();
+  await panel.getByText('a.md', { exact: true }).click();
+  await app.click('Edit text');
   const editor = app.dialog.getByRole('textbox');
   assert.equal(await editor.inputValue(), '1\ntwo\n');
   await editor.fill('mine');

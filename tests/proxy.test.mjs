@@ -121,7 +121,7 @@ test('other sites, other host names and other paths get nothing', async (t) => {
 test('the app is served compressed, cached by hash, from one address', async (t) => {
   const server = await serve(t);
   const page = await raw(server, '/chat/abc');
-  assert.match(page.headers['content-security-policy'], /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'sha256-\S{44}'; style-src 'sha256-\S{44}';/);
+  assert.match(page.headers['content-security-policy'], /^default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'sha256-\S{44}'; style-src 'self' 'sha256-\S{44}';/);
   assert.equal(page.headers['cache-control'], 'no-cache');
   const { headers } = await raw(server, `${page.body.match(/\/assets\/\w{16}\//)}intab-web_bg.wasm`, { 'accept-encoding': 'gzip, br' });
   assert.deepEqual([headers['content-encoding'], headers['content-type'], headers['cache-control']], ['br', 'application/wasm', 'public, max-age=31536000, immutable']);

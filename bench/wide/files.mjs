@@ -1,7 +1,7 @@
 // Photos, large text files and large requests.
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { on, once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { withBrowser } from '../browser.mjs';
 import { WORK } from '../build.mjs';
 import { png } from '../content.mjs';
@@ -9,14 +9,17 @@ import { button, pick, serve } from '../intab.mjs';
 import { costOf, median, timed } from '../measure.mjs';
 
 /** Calls `use` with the paths of these files, which last as long as it does. */
-async function withFiles(files, use) {
+export async function withFiles(files, use) {
   const folder = mkdtempSync(join(WORK, 'files-'));
-  for (const [name, bytes] of files) writeFileSync(join(folder, name), bytes);
+  for (const [name, bytes] of files) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), bytes);
+  }
   return use(files.map(([name]) => join(folder, name))).finally(() => rmSync(folder, { recursive: true }));
 }
 
 /** In the page: a 12-megapixel JPEG with grain, as base64. */
-async function photo() {
+export async function photo() {
   const canvas = new OffscreenCanvas(4032, 3024);
   const [context, pixels] = [canvas.getContext('2d'), new ImageData(4032, 3024)];
   for (let i = 0; i < pixels.data.length; i++) pixels.data[i] = i % 4 === 3 ? 255 : 110 + 80 * Math.sin(i / (2e6 + (i % 4) * 1e6)) + Math.random() * 24;
@@ -52,21 +55,26 @@ export const photos = (c, _, scale) => withBrowser(async (session) => {
   return { size: `${count} of ${(jpeg.length / 1e6).toFixed(1)} MB`, readyMs, slowestKeyMs, longestMs };
 });
 
+/** From the end of the model's call to the arrival of its result. */
+export async function timeCall(c, fake, page, name, input, expected) {
+  fake.call = [name, input];
+  const [requests, called] = [on(fake, 'request'), once(fake, 'request')];
+  await c.send(page, 'bench loop 1');
+  for await (const [{ user, arrived }] of requests) {
+    const { type, content } = user.at(-1);
+    if (type !== 'tool_result') continue;
+    if (!JSON.stringify(content).includes(expected)) throw new Error(`${name} gave a wrong result: ${JSON.stringify(content).slice(0, 300)}`);
+    await button(page, 'Retry').waitFor();
+    return arrived - (await called)[0].ended;
+  }
+}
+
 const CITY = { 'UTF-8': Buffer.from('서울특별시 종로구'), 'EUC-KR': Buffer.from('bcadbfefc6afbab0bdc320c1beb7ceb1b8', 'hex') };
 
 export const largeFile = (encoding) => (c, fake, scale) => withBrowser(async (session) => {
   const [{ page }, rows] = [session, 50_000 * scale];
   const csv = Buffer.concat(Array.from({ length: rows }, (_, n) => [Buffer.from(`row${n}x,`), CITY[encoding], Buffer.from(`,${n % 977}.50,2027-01-04\n`)]).flat());
-  /** From the end of the model's call to the arrival of its result. */
-  async function call(name, input, expected) {
-    const requests = [];
-    fake.call = [name, input];
-    fake.removeAllListeners('request').on('request', (request) => requests.push(request));
-    await Promise.all([once(fake, 'finished'), c.send(page, 'bench loop 1')]);
-    if (!requests[1].user.at(-1).content.includes(expected)) throw new Error(`${name} gave a wrong result`);
-    await button(page, 'Retry').waitFor();
-    return requests[1].arrived - requests[0].ended;
-  }
+  const call = (...given) => timeCall(c, fake, page, ...given);
   await c.open(page);
   await button(page, 'Import').waitFor();
   const [path, last] = ['data.csv', `row${rows - 1}x`];

@@ -2,6 +2,7 @@
 import { longChat, longRun, manyChats, secondVisit } from './chats.mjs';
 import { largeFile, largeRequest, photos } from './files.mjs';
 import { inWidget, shapes, smoothness } from './replies.mjs';
+import { pdfTools, pictureTools, projectTools, sheetTools, wordTools } from './workspace.mjs';
 
 const scaled = {
   ...shapes,
@@ -13,6 +14,11 @@ const scaled = {
   'UTF-8 file': largeFile('UTF-8'),
   'EUC-KR file': largeFile('EUC-KR'),
   'public request': largeRequest,
+  'tools on a project': projectTools,
+  'tools on a PDF': pdfTools,
+  'tools on a sheet': sheetTools,
+  'tools on a Word file': wordTools,
+  'tools on pictures': pictureTools,
 };
 
 export const wide = Object.fromEntries([

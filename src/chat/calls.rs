@@ -5,7 +5,7 @@ use std::rc::Rc;
 use agent::{Aid, Call, Media, Output, Part};
 use browser::blob::{Address, Hashed};
 use claude::block_str;
-use jobs::{Job, Need};
+use jobs::{Job, Need, Setting};
 use leptos::prelude::*;
 use serde_json::Value;
 use wasm_bindgen::{JsCast, JsValue};
@@ -33,7 +33,11 @@ impl Chat {
             TOOLS.with(|tools| tools.iter().any(|(known, ordered)| *ordered && block_str(known, "name") == tool));
         let settings = app().settings.get_untracked().expect("a run begins by getting them");
         let (weather, command_seconds) = (settings.weather.clone(), settings.limits.command_seconds);
-        let job = Job::Call { tool: tool.into(), input: input.clone(), weather, command_seconds };
+        let job = Job::Call {
+            tool: tool.into(),
+            input: input.clone(),
+            setting: Setting { weather, command_seconds, now: browser::clock::now() },
+        };
         Call {
             question: None,
             ordered,

@@ -23,7 +23,7 @@ pub fn now() -> u64 {
     Date::now() as u64
 }
 
-pub fn local_time(zone: Option<&str>) -> Option<LocalTime> {
+pub fn local_time(at: u64, zone: Option<&str>) -> Option<LocalTime> {
     let two_digits = &"2-digit".into();
     let options = object(&[
         ("timeZone", &zone.map_or(JsValue::UNDEFINED, JsValue::from)),
@@ -38,7 +38,7 @@ pub fn local_time(zone: Option<&str>) -> Option<LocalTime> {
         ("second", two_digits),
     ]);
     let format = DateTimeFormat::new("en-US", &options).ok()?;
-    let parts = format.format_to_parts(&Date::new_0());
+    let parts = format.format_to_parts(&Date::new(&(at as f64).into()));
     let part = |name: &str| {
         let part = parts.iter().find(|part| property(part, "type") == name).unwrap_or_default();
         property(&part, "value").as_string().unwrap_or_default()

@@ -15,8 +15,7 @@ pub enum Job {
     Call {
         tool: String,
         input: Value,
-        weather: Weather,
-        command_seconds: u32,
+        setting: Setting,
     },
     /// A `Part::Instructions`.
     Instructions,
@@ -87,6 +86,15 @@ pub enum Job {
         regardless: bool,
     },
     ClearHistory,
+}
+
+/// What a call takes from the page.
+#[derive(Serialize, Deserialize)]
+pub struct Setting {
+    pub weather: Weather,
+    pub command_seconds: u32,
+    /// By the clock that the chat's entries go by.
+    pub now: u64,
 }
 
 /// What a running call needs of the page. All but a report are answered with a `Result<String, String>`.

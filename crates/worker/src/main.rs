@@ -67,8 +67,8 @@ async fn serve(job: Job, given: Vec<Stored>, line: &Line) -> Result<()> {
     let first = || given.first().ok_or("No file was given.");
     let mut parts = Vec::new();
     let result = match job {
-        Job::Call { tool, input, weather, command_seconds } => {
-            let place = place::Tab::new(line, weather, command_seconds);
+        Job::Call { tool, input, setting } => {
+            let place = place::Tab::new(line, setting);
             let output = tools::call(&place, &tool, &input).await;
             parts = place.blobs_of(&output.media);
             json(output)

@@ -8,7 +8,7 @@ use browser::clock;
 use browser::line::Line;
 use futures_util::future::LocalBoxFuture;
 use gloo_net::http::Request;
-use jobs::Need;
+use jobs::{Need, Setting};
 use serde_json::Value;
 use store::files::{self, Author, Content, Stored};
 use tools::{FilePath, Found, LocalTime, Outcome, Picture, Place, Query, Region, View};
@@ -23,15 +23,14 @@ const WEATHER_TIMEOUT_MS: u32 = 15_000;
 
 pub struct Tab<'a> {
     line: &'a Line,
-    weather: Weather,
-    pub command_seconds: u32,
+    pub setting: Setting,
     /// The pictures that this call has made, until they are handed to the page.
     made: RefCell<Vec<Hashed>>,
 }
 
 impl<'a> Tab<'a> {
-    pub fn new(line: &'a Line, weather: Weather, command_seconds: u32) -> Self {
-        Self { line, weather, command_seconds, made: RefCell::default() }
+    pub fn new(line: &'a Line, setting: Setting) -> Self {
+        Self { line, setting, made: RefCell::default() }
     }
 
     pub async fn media(&self, path: &FilePath, blob: &Blob, kind: MediaKind) -> store::Result<Media> {
@@ -91,11 +90,11 @@ impl Place for Tab<'_> {
     }
 
     fn local_time(&self, zone: Option<&str>) -> Option<LocalTime> {
-        clock::local_time(zone)
+        clock::local_time(self.setting.now, zone)
     }
 
     fn weather_service(&self) -> Weather {
-        self.weather.clone()
+        self.setting.weather.clone()
     }
 
     async fn get_json(&self, url: &str) -> Result<Value, String> {
