@@ -16,7 +16,7 @@ const idle = (page) => page.waitForFunction(() => !document.querySelector('aside
 const measured = (make) => (c, fake, scale) => withBrowser(async (session) => {
   const { page } = session;
   const { size, files, calls, folder, after } = await make(scale, page);
-  page.setDefaultTimeout(300_000);
+  page.setDefaultTimeout(60_000);
   await c.open(page);
   await button(page, 'Files').click();
   await idle(page);
@@ -27,7 +27,8 @@ const measured = (make) => (c, fake, scale) => withBrowser(async (session) => {
       const taken = [];
       for (let n = 0; n <= LATER_CALLS; n++) taken.push(await timeCall(c, fake, page, ...call));
       Object.assign(found, { [`${name} first`]: taken[0], [`${name} later`]: median(taken.slice(1)) });
-      await button(page, 'New chat').click();
+      // The open panel lies over it.
+      await button(page, 'New chat').dispatchEvent('click');
     }
     return { ...found, ...(await after?.()) };
   }));
