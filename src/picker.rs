@@ -1,9 +1,13 @@
 //! What the user picks from their own computer: files, folders and the screen.
 
-use browser::property;
+use browser::{clock, property};
+use gloo_timers::future::TimeoutFuture;
 use js_sys::{Array, Promise};
+use leptos::prelude::document;
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, DataTransfer, FileList};
+
+const LONGEST_STRETCH_MS: u64 = 25;
 
 /// By name. In a folder, that is the path from the folder's own name on.
 pub type Picked = Vec<(String, Blob)>;
@@ -60,6 +64,16 @@ pub async fn screen() -> Result<JsValue, String> {
     async { script().await?.screen().await }.await.map_err(|_| refusal.into())
 }
 
-pub fn names_and_blobs(picked: &[(String, Blob)]) -> (Vec<String>, Vec<JsValue>) {
+/// Sending a picked file to the worker first asks the disk for its size. For a large folder, that takes seconds.
+pub async fn names_and_blobs(picked: &[(String, Blob)]) -> (Vec<String>, Vec<JsValue>) {
+    let mut paused_at = clock::now();
+    for (_, blob) in picked {
+        blob.size();
+        // A hidden page draws nothing, and its timers are slow.
+        if clock::now().abs_diff(paused_at) > LONGEST_STRETCH_MS && !document().hidden() {
+            TimeoutFuture::new(0).await;
+            paused_at = clock::now();
+        }
+    }
     picked.iter().map(|(name, blob)| (name.clone(), blob.into())).unzip()
 }

@@ -73,7 +73,7 @@ fn hear(message: &MessageEvent) {
 /// `static/sandbox/frame.js` is the other end.
 pub fn load_sandbox(frame: &HtmlIFrameElement, message: JsValue, ports: Array) {
     drop(frame.set_attribute("sandbox", "allow-scripts"));
-    frame.set_src("/sandbox");
+    frame.set_src("/api/sandbox");
     let loaded = frame.clone();
     let hand_over = move |_: &_| {
         drop(loaded.content_window().map(|window| window.post_message_with_transfer(&message, "*", &ports)))

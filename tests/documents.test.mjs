@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { chromium } from 'playwright-core';
 import { sniffImage } from './strict-api/rules.mjs';
 import { App, LAUNCH, journey } from './support/app.mjs';
-import { BARS, SCAN, docx, report, xlsx } from './support/documents.mjs';
+import { BARS, LOCKED, SCAN, docx, report, xlsx } from './support/documents.mjs';
 import { drawn, noisePng, times } from './support/fixtures.mjs';
 import { publicTable, serve, until } from './support/server.mjs';
 
@@ -71,18 +71,25 @@ journey('a long PDF is searched and read by page, and its scans and charts are l
   await app.sees('goes on without long.pdf');
 });
 
+journey('a table keeps its columns on a page where one is empty', async (app) => {
+  await app.upload({ 'a.pdf': report([[['Day', 'Debit', 'Credit'], ['1', '5', '']], [['2', '', '7'], ['3', '', '8']]]) });
+  assert.match(await app.call('extract_tables', { path: 'a.pdf' }), /page 2, 2 rows\n2,,7\n3,,8/);
+});
+
 journey('Office files read as they are displayed, and bad ones name their cause', async (app) => {
-  const cells = [[46_025, 'd-mmm-yy'], [46_025, 'yyyy"년" m"월" d"일"'], [0.256, '0.0%'], [-1234.5, '"$"#,##0.00;("$"#,##0.00)'], 0.1 + 0.2, [7, '000']];
+  const cells = [[46_025, 'd-mmm-yy'], [46_025, 'yyyy"년" m"월" d"일"'], [0.256, '0.0%'], [-1234.5, '"$"#,##0.00;("$"#,##0.00)'], 0.1 + 0.2, [7, '000'], [1.005, '0.00'], [-0.4, '0']];
   const [book, word] = [xlsx({ Notes: [['x']], 매출: [['Title'], [], ['a', 'b', 'c', 'd', 'e', 'f'], cells] }), docx(['One', '\f', '大阪の売上', [['a', 'b'], ['1', '=2']]])];
   await app.attach({ 'b.xlsx': book, 'w.docx': word });
-  assert.match(await app.call('search_document', { path: 'b.xlsx', query: '25.6%' }), /^sheet "매출", row 4 \(offset 6\): 3-Jan-26 \| 2026년 1월 3일 \| 25\.6% \| \(\$1,234\.50\) \| 0\.3 \| 007\n$/);
+  assert.match(await app.call('search_document', { path: 'b.xlsx', query: '25.6%' }), /^sheet "매출", row 4 \(offset 6\): 3-Jan-26 \| 2026년 1월 3일 \| 25\.6% \| \(\$1,234\.50\) \| 0\.3 \| 007 \| 1\.01 \| 0\n$/);
   assert.match(await app.call('read_file', { path: 'b.xlsx', offset: 6 }), /^3-Jan-26/);
   assert.match(await app.call('search_document', { path: 'w.docx', query: '売上' }), /^page 2 .*大阪の売上/);
   assert.match(await app.call('extract_tables', { path: 'w.docx' }), /a,b\n1,'=2/);
 
-  const locked = report([['x']], `/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<${'11'.repeat(32)}>/U<${'22'.repeat(32)}>>>`);
+  await app.upload(Object.fromEntries([1_200_400, 1_249_000].map((sum, n) => [`${n}.xlsx`, xlsx({ S: [['Item', 'Sum'], ['Sales', [sum, '0.0,,"M"']]] })])));
+  assert.match(await app.call('compare_documents', { path_a: '0.xlsx', path_b: '1.xlsx' }), /Sales \/ Sum: 1200400 → 1249000, both shown as 1\.2M/);
+
   const compound = Buffer.concat([Buffer.from('d0cf11e0a1b11ae1', 'hex'), Buffer.alloc(600)]);
-  const bad = { 'cut.xlsx': book.subarray(0, -90), 'cut.pdf': report([['x']]).slice(0, -40), 'locked.pdf': locked, 'locked.docx': compound };
+  const bad = { 'cut.xlsx': book.subarray(0, -90), 'cut.pdf': report([['x']]).slice(0, -40), 'locked.pdf': report([['x']], LOCKED), 'locked.docx': compound };
   await app.upload(bad);
   for (const path of Object.keys(bad)) assert.match(await app.call('read_file', { path }), path.startsWith('cut') ? /damaged/ : /encrypted/, path);
 });
@@ -94,6 +101,8 @@ journey('pictures are zoomed, read and found, and all of it is paid for', async 
   assert.deepEqual((await consult(app, 'analyze_image', { image_path: 'big.png', region: [0, 0, 0.5, 0.25] }, 'Noise.'))[1], ['1500×750']);
   assert.deepEqual(await consult(app, 'extract_text_from_image', { image_path: 'fox.jpg' }, '안녕'), ['안녕', ['300×200']]);
   assert.equal((await consult(app, 'search_similar_images', { query: 'foxes' }, '1: Static', '1: A red fox, foxes'))[0], 'fox.jpg: A red fox, foxes\n');
+  await app.upload({ tall: await drawn(app.page, 'image/png', 1000, 6000) });
+  assert.deepEqual((await consult(app, 'extract_text_from_image', { image_path: 'tall' }, 'Text'))[1], ['1000×2576', '1000×2576', '1000×1008']);
   await app.run('mv big.png moved.png');
   await app.page.reload();
   assert.deepEqual(await consult(app, 'search_similar_images', { query: 'static' }), ['moved.png: Static\n', []]);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { journey } from './support/app.mjs';
+import { LOCKED } from './support/documents.mjs';
 import { HEIC, drawn, noisePng, pdf, times, withExif } from './support/fixtures.mjs';
 import { sniffImage } from './strict-api/rules.mjs';
 
@@ -43,7 +44,7 @@ journey('what the model cannot read is refused with advice', async (app) => {
     ['cut.png', noisePng(50).subarray(0, 40), 'cannot open the picture'],
     ['page.png', await drawn(app.page, 'image/png', 1080, 16_000), 'Crop it'],
     ['a.docx', 'PK\x03\x04\0\0', 'damaged'],
-    ['locked.pdf', pdf(1, '/Encrypt 9 0 R'), 'encrypted'],
+    ['locked.pdf', pdf(1, LOCKED), 'encrypted'],
     ['broken.pdf', '%PDF-1.4 and no more', 'damaged'],
   ]) {
     await app.attach({ [name]: bytes });
@@ -92,6 +93,14 @@ journey('the calculator is exact, or says that it is not', async (app) => {
   await app.ask('go', { calls }, { text: 'ok' });
   const results = app.blocks('tool_result').map(({ content }) => content.slice(0, 31));
   assert.deepEqual(results, ['12157665459056928801', '9007199254740993', '0.89', '1.4142135623730951 (approximate', 'The result is too large: over 1', '-1']);
+});
+
+journey('an agent that reads no files is sent a long PDF whole', { config: 'agent = "a"', files: { 'agents/a.md': '---\nname: a\ntools: [calculate]\n---\nHi.' } }, async (app) => {
+  await app.ask('hello');
+  await app.attach({ 'long.pdf': pdf(601), 'fits.pdf': pdf(50) });
+  await app.sees('It has 601 pages', app.alert);
+  await app.ask('read it');
+  assert.equal(app.blocks('document').length, 1);
 });
 
 journey('the Files panel changes files, and undoes any change', async (app) => {

@@ -141,7 +141,7 @@ test('packages come from the mirror once, by the lock file and its hashes', { ti
     assert.match(await app.run('python -c "import unheard_of"'), /not in Pyodide's distribution/);
   }
   const count = asked.length;
-  for (const name of ['unlisted-1.whl', '..%2Fintab.toml']) assert.equal((await fetch(`${server.url}/packages/${name}`)).status, 404);
+  for (const name of ['unlisted-1.whl', '..%2Fintab.toml']) assert.equal((await fetch(`${server.url}/api/packages/${name}`)).status, 404);
   assert.equal(asked.length, count);
 });
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { App, journey } from './support/app.mjs';
 import { archive, noisePng, times } from './support/fixtures.mjs';
 import { until } from './support/server.mjs';
@@ -130,9 +131,27 @@ const replaceDatabase = ([version, rows]) => new Promise((resolve) => {
   opening.addEventListener('upgradeneeded', () => {
     for (const table of ['chats', 'files', 'changes']) opening.result.createObjectStore(table).createIndex('blobs', 'blobs', { multiEntry: true });
     for (const table of ['entries', 'blobs']) opening.result.createObjectStore(table);
-    for (const [table, key, value] of rows) opening.transaction.objectStore(table).put({ json: JSON.stringify(value), blobs: [] }, key);
+    for (const [table, key, value, blobs = []] of rows) opening.transaction.objectStore(table).put(table === 'blobs' ? new Blob([value]) : { json: JSON.stringify(value), blobs }, key);
   });
   opening.addEventListener('success', () => resolve(opening.result.close()));
+});
+
+journey('the files and the history of version 2 open whole', async (app) => {
+  const [old, now] = ['old', 'now'].map((text) => ({ blob: createHash('sha256').update(text).digest('hex'), bytes: 3 }));
+  const change = { id: 7, at: 1, by: 'agent', edits: [{ path: 'a.txt', before: old, after: now }] };
+  await app.page.goto(`${app.server.url}/healthz`);
+  await app.page.evaluate(replaceDatabase, [2, [
+    ['files', 'a.txt', { path: 'a.txt', version: now }, [now.blob]],
+    ['changes', '0000000007', change, [old.blob, now.blob]],
+    ['blobs', old.blob, 'old'],
+    ['blobs', now.blob, 'now'],
+  ]]);
+  await app.page.goto(app.server.url);
+  assert.equal(await app.run('cp a.txt b.txt; cat a.txt'), 'now');
+  await app.click('Files');
+  await app.click('Undo');
+  await app.button('Undo').nth(2).waitFor();
+  assert.equal(await app.run('cat a.txt b.txt'), 'oldnow');
 });
 
 journey('a database of version 1 opens whole, and a newer one is refused', async (app) => {

@@ -254,6 +254,9 @@ widget('with no storage it works in memory, and says so', { host: 'localhost' },
   assert.match(await app.call('write_file', { path: 'a', content: '' }), /is a folder/);
   await app.click('New chat');
   assert.equal(await app.call('read_file', { path: 'a/b' }), 'kept');
+  assert.equal(await app.run('cat a/b'), 'kept');
+  await app.page.evaluate(() => agent.ask('!rm a/b'));
+  assert.equal(await app.run('ls a'), 'b');
   await app.click('Chats');
   await app.chats.getByText('use write_file').click();
   await app.sees('write_file');

@@ -35,7 +35,7 @@ fn main() -> io::Result<()> {
     let page = files.iter().find(|(name, _)| name == "index.html").map(|(_, bytes)| String::from_utf8_lossy(bytes));
     let [script, style] = ["script", "style"].map(|tag| inline_hash(page.as_deref().unwrap_or_default(), tag));
 
-    let mut table = String::new();
+    let (mut table, count) = (String::new(), files.len());
     for (name, mut bytes) in files {
         if name == "index.html" {
             let page = String::from_utf8_lossy(&bytes);
@@ -44,11 +44,13 @@ fn main() -> io::Result<()> {
         }
         let (br, gz) = compress(&name, &bytes, quality, &out)?;
         let gzip = gz.map_or("None".into(), |gz| format!("Some(include_bytes!({gz:?}))"));
-        table += &format!("Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: {gzip} }},");
+        table += &format!(
+            "Asset {{ name: {name:?}, brotli: include_bytes!({br:?}), gzip: {gzip}, plain: OnceLock::new() }},"
+        );
     }
     let constants = [("FOLDER", folder), ("SCRIPT_HASH", script), ("STYLE_HASH", style)]
         .map(|(name, value)| format!("const {name}: &str = {value:?};"));
-    fs::write(out.join("assets.rs"), format!("{} static ASSETS: &[Asset] = &[{table}];", constants.concat()))
+    fs::write(out.join("assets.rs"), format!("{} static ASSETS: [Asset; {count}] = [{table}];", constants.concat()))
 }
 
 /// Takes a minute for all, so what has not changed is not done again.

@@ -76,8 +76,11 @@ impl Chat {
     async fn consult(self, message: Vec<Part>, blobs: Vec<JsValue>, aid: &dyn Aid) -> Result<String, String> {
         let added = self.hold(&mut message.iter().filter_map(Part::media), blobs);
         let answer = aid.consult(message).await;
-        self.blobs.borrow_mut().retain(|held| !added.contains(&held.hash));
-        added.iter().for_each(|hash| self.encoded.forget(hash));
+        for hash in added {
+            // Only the first: the user may have attached the same picture meanwhile.
+            self.blobs.borrow_mut().extract_if(.., |held| held.hash == hash).next();
+            self.encoded.forget(&hash);
+        }
         answer
     }
 

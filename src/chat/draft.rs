@@ -120,8 +120,9 @@ impl Chat {
                 self.attach(group.to_vec());
                 continue;
             };
-            let (id, (names, blobs)) = (self.draft.add(name.clone(), None), picker::names_and_blobs(group));
+            let (id, group) = (self.draft.add(name.clone(), None), group.to_vec());
             spawn_local(async move {
+                let (names, blobs) = picker::names_and_blobs(&group).await;
                 let stored = worker::run_on(Job::AttachFolder(names), &blobs).await;
                 self.settle(id, &name, stored.map(|(part, _)| part), &mut Vec::new());
                 self.send_if_due();

@@ -29,7 +29,11 @@ pub fn History(changer: Changer) -> impl IntoView {
         questions.ask(question, move |_| changer.run(worker::run(Job::ClearHistory)));
     };
     let row = move |change: Recorded| {
-        let who = if change.by == Author::Agent { "Agent" } else { "You" };
+        let who = match change.by {
+            Author::User => "You",
+            Author::Agent => "Agent",
+            Author::Command => "Command",
+        };
         let (id, what, when) = (change.id, change.what.clone(), clock::written(change.at));
         view! {
             <li>

@@ -92,7 +92,7 @@ pub fn FilesPanel(open: RwSignal<bool>) -> impl IntoView {
 }
 
 async fn upload(picked: Picked) -> Result<()> {
-    let (names, blobs) = picker::names_and_blobs(&picked);
+    let (names, blobs) = picker::names_and_blobs(&picked).await;
     worker::run_on(Job::Upload(names), &blobs).await.map(|(done, _)| done)
 }
 

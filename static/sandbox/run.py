@@ -89,6 +89,8 @@ def outside_imports(source, folder, seen):
                     yield from outside_imports(file.read(), os.path.dirname(path), seen)
             elif (top := name.split(".")[0]) not in sys.modules:
                 yield top
+            if name == "zoneinfo":
+                yield "tzdata"
 
 
 def report(error, is_package):

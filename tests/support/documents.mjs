@@ -75,3 +75,6 @@ export function report(pages, trailer = '') {
   const size = objects.length + 1;
   return `${file}xref\n0 ${size}\n0000000000 65535 f \n${table.join('')}trailer\n<</Size ${size}/Root 1 0 R${trailer}>>\nstartxref\n${file.length}\n%%EOF`;
 }
+
+/** For a trailer: a password that nobody knows. */
+export const LOCKED = `/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<${'11'.repeat(32)}>/U<${'22'.repeat(32)}>>>`;

@@ -21,6 +21,8 @@ const CUT_CALL: &str =
     "[Your last tool call was cut off by the output limit and did not run. Do it in smaller pieces.]";
 const GO_ON: &str = "[Go on from where you stopped.]";
 const NO_INSTRUCTIONS: &str = "[The files with the user's standing instructions are gone, and no longer apply.]";
+const COMMAND_STOPPED: &str = "[It was stopped before its end.]";
+const NEW_INSTRUCTIONS: &str = "[The user's standing instructions follow, in place of any earlier ones.]";
 const LEFT_OUT: &str = "[Earlier messages are left out here.]";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -213,7 +215,9 @@ impl<'a> History<'a> {
 
     /// Answers every open call, in the order in which they were made.
     fn close_calls(&mut self) {
-        self.command = None;
+        if let Some(entry) = self.command.take() {
+            self.push_text(entry, COMMAND_STOPPED);
+        }
         for OpenCall { entry, id, result, excuse, .. } in std::mem::take(&mut self.open_calls) {
             let (text, is_error) = result.map_or((excuse, true), |(_, result)| (&result.text, result.is_error));
             let text = if is_blank(text) { "(no output)" } else { text };
@@ -280,12 +284,10 @@ impl<'a> History<'a> {
                 }
                 Part::Instructions(files) if files.is_empty() => self.push_text(entry, NO_INSTRUCTIONS),
                 Part::Instructions(files) => {
+                    self.push_text(entry, NEW_INSTRUCTIONS);
                     for (path, text) in files {
                         let path = Value::from(path.as_str());
-                        self.push_text(
-                            entry,
-                            format!("[The user's standing instructions, as {path} has them now:]\n{text}"),
-                        );
+                        self.push_text(entry, format!("[From {path}:]\n{text}"));
                     }
                 }
                 Part::Document { path, size, start } => {

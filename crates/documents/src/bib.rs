@@ -29,11 +29,7 @@ pub fn read(text: &str) -> Vec<Page> {
             None => source.split_whitespace().collect::<Vec<_>>().join(" "),
         };
         let name = if source.trim_start().starts_with('@') { format!("entry {key:.100}") } else { String::new() };
-        pages.push(Page {
-            name,
-            lines: vec![Line { cells: vec![text], number: Some(("line", entry[0].0)) }],
-            ..Page::default()
-        });
+        pages.push(Page { name, lines: vec![Line::numbered(vec![text], "line", entry[0].0)], ..Page::default() });
     }
     pages
 }

@@ -28,7 +28,7 @@ pub fn read(text: &str) -> Result<Page, String> {
         let skipped =
             text[start.0..].bytes().take_while(|byte| b"\r\n".contains(byte)).filter(|&byte| byte == b'\n').count();
         let number = start.1 + skipped + usize::from(declared.is_some());
-        Ok(Line { cells: record.iter().map(str::to_owned).collect(), number: Some(("row", number)) })
+        Ok(Line::numbered(record.iter().map(str::to_owned).collect(), "row", number))
     };
     Ok(Page::of_rows(
         String::new(),

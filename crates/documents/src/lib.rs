@@ -2,6 +2,7 @@
 
 mod bib;
 mod compare;
+mod compare_tables;
 mod delimited;
 mod page;
 mod pdf;
@@ -114,10 +115,19 @@ impl Document {
     }
 
     fn tables(&self, pages: Option<&Pages>) -> Result<Found, String> {
-        let mut found = Found::default();
+        let (mut found, mut open) = (Found::default(), None);
         for (index, page) in self.chosen(pages)? {
-            let table = |rows: &[Line]| Table::new(page.name.clone(), rows.iter().map(|row| &row.cells[..]));
-            found.tables.extend(page.tables().map(table));
+            let place = if page.name.is_empty() { "table".into() } else { page.name.clone() };
+            for (position, rows) in page.tables().enumerate() {
+                let own = page.columns.iter().find(|(table, _)| *table == position).map(|(_, columns)| &columns[..]);
+                let before = open.filter(|&(page, _)| page + 1 == index).map(|(_, columns)| columns);
+                let widened = own.zip(before).and_then(|(own, before)| widened(rows, own, before));
+                found.tables.push(match &widened {
+                    Some(rows) => Table::new(place.clone(), rows.iter().map(Vec::as_slice)),
+                    None => Table::new(place.clone(), rows.iter().map(|row| &row.cells[..])),
+                });
+                open = if widened.is_some() { before } else { own }.map(|columns| (index, columns));
+            }
             found.pictures.extend(page.is_scan.then_some(index));
         }
         Ok(with_few_pictures(found))
@@ -145,6 +155,17 @@ impl Document {
         };
         Found { size: self.size(), sheets, ..Found::default() }
     }
+}
+
+/// A table that goes on from the page before, with the columns that happen to be empty on this one.
+fn widened(rows: &[Line], own: &[(f64, f64)], before: &[(f64, f64)]) -> Option<Vec<Vec<String>>> {
+    let place = |(left, right): &(f64, f64)| before.iter().position(|other| other.0 < *right && *left < other.1);
+    let places: Vec<_> = own.iter().map(place).collect::<Option<_>>()?;
+    let spread = |row: &Line| {
+        let cell = |column| places.iter().position(|&place| place == column).map(|own| row.cells[own].clone());
+        (0..before.len()).map(|column| cell(column).unwrap_or_default()).collect()
+    };
+    (own.len() < before.len() && places.is_sorted_by(|one, next| one < next)).then(|| rows.iter().map(spread).collect())
 }
 
 fn with_few_pictures(mut found: Found) -> Found {

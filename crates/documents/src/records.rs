@@ -1,6 +1,7 @@
 //! A CSV file as the rows of a chart, with its amounts as numbers.
 
 use serde_json::{Map, Value};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::delimited;
 use crate::page::Line;
@@ -31,15 +32,19 @@ pub fn records(text: &str) -> Result<Value, String> {
 
 /// Such as `-1.5e3`, `$1,200`, `(300)` or `12.5 %`. A code with a leading zero is not one.
 fn number(cell: &str, decimal: char) -> Option<f64> {
-    let bare = cell.replace(['$', '€', '£', '¥', '₩', '%'], "").replace('−', "-");
+    let bare = cell.nfkc().collect::<String>().replace(['$', '€', '£', '¥', '₩', '%'], "").replace('−', "-");
     let bare = bare.trim();
-    let (sign, digits) = match bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).or(bare.strip_prefix('-'))
+    let (sign, digits) = match bare
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'))
+        .or(bare.strip_prefix('-'))
+        .or(bare.strip_suffix('-'))
     {
         Some(digits) => (-1.0, digits.trim()),
         None => (1.0, bare.trim_start_matches('+')),
     };
     let (whole, fraction) = digits.split_once(decimal).unwrap_or((digits, ""));
-    let groups: Vec<_> = whole.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}']).collect();
+    let groups: Vec<_> = whole.split([',', '.', ' ', '\'']).collect();
     let is_grouped = groups.len() == 1 || (groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3));
     let is_code = whole.len() > 1 && whole.starts_with('0');
     let plain = if fraction.is_empty() { groups.concat() } else { format!("{}.{fraction}", groups.concat()) };

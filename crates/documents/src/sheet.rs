@@ -31,6 +31,12 @@ pub fn read(workbook: &XlsxDocument) -> Result<Vec<Page>, String> {
     let formats = styles.map(|(styles, style)| {
         let built_in = || built_in_format(styles.number_format_id_for(style)?);
         let code = styles.number_format_override_for(style).or_else(built_in)?;
+        // The library knows no Japanese eras and no Asian weekdays.
+        let code = if code.split('"').step_by(2).any(|bare| bare.contains("ge") || bare.contains("aaa")) {
+            "yyyy-mm-dd"
+        } else {
+            code
+        };
         NumberFormat::parse(code).ok().filter(|_| !code.eq_ignore_ascii_case("general") && code != "@")
     });
     let date_system = if workbook.workbook.date1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
@@ -68,20 +74,38 @@ impl Display<'_> {
             return Err(format!("Its sheet {:?} has more than {MAX_CELLS} cells. Split it.", sheet.name));
         }
         let lines = rows.map(|row| {
-            let mut cells = vec![String::new(); columns.len()];
+            let mut line =
+                Line::numbered(vec![String::new(); columns.len()], "row", row.cells[0].reference.row as usize + 1);
             for cell in row.cells.iter().filter(is_filled) {
-                cells[columns.partition_point(|&column| column < cell.reference.col)] = self.cell(cell);
+                let column = columns.partition_point(|&column| column < cell.reference.col);
+                line.cells[column] = self.cell(cell);
+                if let (CellValue::Number(number), Some(_)) = (&cell.value, self.format_of(cell)) {
+                    line.exact.push((column, *number));
+                }
             }
-            Line { cells, number: Some(("row", row.cells[0].reference.row as usize + 1)) }
+            line
         });
         let hidden = if sheet.state == SheetState::Visible { "" } else { " (hidden)" };
-        Ok(Page::of_rows(format!("sheet \"{}\"{hidden}", sheet.name), lines.collect()))
+        let mut page = Page::of_rows(format!("sheet \"{}\"{hidden}", sheet.name), lines.collect());
+        let comments =
+            sheet.comments.iter().map(|comment| format!("Comment on {}: {}", comment.cell_ref, comment.text));
+        page.lines.extend(comments.map(|comment| Line::new(vec![comment])));
+        Ok(page)
+    }
+
+    fn format_of(&self, cell: &Cell) -> Option<&NumberFormat> {
+        self.formats.get(cell.style_index? as usize)?.as_ref()
     }
 
     fn cell(&self, cell: &Cell) -> String {
-        let format = cell.style_index.and_then(|style| self.formats.get(style as usize)?.as_ref());
-        match (&cell.value, format) {
-            (CellValue::Number(number), Some(format)) => format.format(*number, &self.options).trim().to_owned(),
+        match (&cell.value, self.format_of(cell)) {
+            (CellValue::Number(number), Some(format)) => {
+                // Excel rounds the decimal that was typed, so 1.005 goes up, though in binary it is a little less.
+                let nudged = if number.abs() < 1e9 { number * (1.0 + 4.0 * f64::EPSILON) } else { *number };
+                let shown = format.format(if number.fract() == 0.0 { *number } else { nudged }, &self.options);
+                let is_zero = shown.contains('0') && !shown.contains(|c| matches!(c, '1'..='9'));
+                shown.trim().trim_start_matches(|c| is_zero && c == '-').to_owned()
+            }
             // Excel keeps fifteen digits, so 0.1 + 0.2 is 0.3.
             (CellValue::Number(number), None) if number.fract() != 0.0 => {
                 format!("{number:.14e}").parse().unwrap_or(*number).to_string()

@@ -2,11 +2,11 @@
 
 use std::io::Cursor;
 
-use office_oxide::ir::{Element, Section, TableCell};
+use office_oxide::ir::{Element, InlineContent, Section, TableCell, VerticalAlign};
 use office_oxide::{DocumentFormat, DocumentIR};
 use tools::Kind;
 
-use crate::page::{Line, Page};
+use crate::page::{Line, Page, needs_caret};
 use crate::{DAMAGED, ENCRYPTED, Source, sheet};
 
 const MAX_SPAN: u32 = 64;
@@ -51,6 +51,7 @@ fn pages(document: DocumentIR, unit: &str) -> Vec<Page> {
         for mut element in
             section.elements.into_iter().chain(section.speaker_notes.into_iter().flatten()).chain(margins)
         {
+            mark_superscripts(&mut element);
             let breaks = match &element {
                 Element::Paragraph(paragraph) => paragraph.page_break_before,
                 Element::Heading(heading) => heading.page_break_before,
@@ -72,6 +73,29 @@ fn pages(document: DocumentIR, unit: &str) -> Vec<Page> {
     }
     (1..).zip(&mut pages).for_each(|(number, page)| page.name = format!("{unit} {number}"));
     pages
+}
+
+fn mark_superscripts(element: &mut Element) {
+    match element {
+        Element::Paragraph(paragraph) => {
+            for inline in &mut paragraph.content {
+                if let InlineContent::Text(span) = inline
+                    && span.vertical_align == Some(VerticalAlign::Superscript)
+                    && needs_caret(&span.text)
+                {
+                    span.text.insert(0, '^');
+                }
+            }
+        }
+        Element::Table(table) => table
+            .rows
+            .iter_mut()
+            .flat_map(|row| &mut row.cells)
+            .flat_map(|cell| &mut cell.content)
+            .for_each(mark_superscripts),
+        Element::List(list) => list.items.iter_mut().flat_map(|item| &mut item.content).for_each(mark_superscripts),
+        _ => {}
+    }
 }
 
 /// A merged cell's text goes in its first place, and the others stay empty.

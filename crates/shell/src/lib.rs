@@ -3,6 +3,7 @@
 mod git;
 mod mount;
 mod transcript;
+mod utilities;
 mod volume;
 
 use std::collections::HashMap;
@@ -21,8 +22,9 @@ pub use crate::volume::{Change, Stat, Volume};
 
 /// More than this is a flood, and ends the command.
 const MAX_PRINTED_BYTES: usize = 32 << 20;
+/// The interpreter would silently leave a longer `{1..N}` as it is written.
+const MAX_BRACE_RANGE: u64 = 10_000;
 const MAX_HELD_BYTES: usize = 512 << 20;
-const NO_NETWORK: [&str; 3] = ["curl", "wget", "http"];
 
 /// A command that the place provides, such as `python`.
 pub type Program = Arc<dyn Fn(Invocation) -> BoxFuture<'static, Finished> + Send + Sync>;
@@ -34,6 +36,9 @@ pub struct Invocation {
     pub env: HashMap<String, String>,
     #[serde(skip)]
     pub stdin: Vec<u8>,
+    /// What each `<(…)` among its arguments gave.
+    #[serde(skip)]
+    substituted: HashMap<String, Arc<Vec<u8>>>,
 }
 
 #[derive(Default)]
@@ -51,14 +56,16 @@ pub struct Shell {
 impl Shell {
     pub fn new(mount: Mount, mut programs: Vec<(&'static str, Program)>) -> Self {
         programs.push(("git", git::program(mount.clone())));
-        let offline = || Finished { code: 6, printed: vec![(true, b"There is no network in this sandbox.\n".into())] };
-        let offline: Program = Arc::new(move |_| Box::pin(async move { offline() }));
-        programs.extend(NO_NETWORK.map(|name| (name, offline.clone())));
+        programs.extend(utilities::all(&mount));
         Self { mount, programs }
     }
 
     /// Tells `watch` of output as it comes. The caller limits the time. A command that hit a limit changes nothing.
     pub async fn run(&self, command: &str, watch: impl Fn(&[u8]) + Send + Sync + 'static) -> (Ran, Vec<Change>) {
+        if has_long_range(command) {
+            let ending = Err(format!("a range in braces may have {MAX_BRACE_RANGE} numbers; use seq, or for ((…))"));
+            return (Ran { output: String::new(), ending }, Vec::new());
+        }
         let mut bash = self.interpreter();
         let (transcript, flooded) = (Arc::new(Mutex::new(Transcript::default())), bash.cancellation_token());
         let (written, flood) = (transcript.clone(), flooded.clone());
@@ -82,6 +89,7 @@ impl Shell {
             Err(error) => Err(error.to_string()),
         };
         let changes = self.mount.volume().take_changes();
+        let ending = self.mount.check_for_garbling(&changes).and(ending);
         let changes = if ending.is_ok() { changes } else { Vec::new() };
         (Ran { output, ending }, changes)
     }
@@ -119,6 +127,17 @@ impl Shell {
     }
 }
 
+fn has_long_range(command: &str) -> bool {
+    let length = |inside: &str| {
+        let numbers: Vec<i64> = inside.split("..").map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        Some(numbers[0].abs_diff(*numbers.get(1)?) / numbers.get(2).map_or(1, |step| step.unsigned_abs().max(1)))
+    };
+    command
+        .split('{')
+        .skip(1)
+        .any(|rest| rest.split_once('}').and_then(|(inside, _)| length(inside)) >= Some(MAX_BRACE_RANGE))
+}
+
 struct Installed(Program);
 
 #[async_trait]
@@ -128,8 +147,13 @@ impl bashkit::Command for Installed {
         while let Some(chunk) = context.stdin.read_chunk().await? {
             stdin.extend(chunk);
         }
-        let invocation =
-            Invocation { args: context.args.into(), cwd: absolute(context.cwd), env: context.env.clone(), stdin };
+        let mut substituted = HashMap::new();
+        for path in context.args.iter().filter(|word| word.starts_with("/dev/fd/")) {
+            substituted
+                .extend(context.fs.read_file(path.as_ref()).await.map(|content| (path.clone(), Arc::new(content))));
+        }
+        let (args, cwd, env) = (context.args.into(), absolute(context.cwd), context.env.clone());
+        let invocation = Invocation { args, cwd, env, stdin, substituted };
         let Finished { code, printed } = self.0(invocation).await;
         for (is_error, bytes) in printed {
             if is_error { &context.stderr } else { &context.stdout }.write_all(&bytes).await?;

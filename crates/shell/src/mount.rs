@@ -8,10 +8,26 @@ use std::time::Duration;
 use bashkit::time::{SystemTime, UNIX_EPOCH};
 use bashkit::{DirEntry, FileSystem, FileSystemExt, FileType, Metadata, Result, async_trait, normalize_path};
 
-use crate::volume::{self, Stat, Volume};
+use crate::volume::{self, Change, Stat, Volume};
 
 #[derive(Clone)]
-pub struct Mount(Arc<Mutex<Volume>>);
+pub struct Mount(Arc<Mutex<Volume>>, Arc<Mutex<Seen>>);
+
+/// What the interpreter has read during this command.
+#[derive(Default)]
+struct Seen {
+    not_utf8: Option<String>,
+    replacement_character: bool,
+}
+
+/// As `strerror` words it, which is what scripts and models know.
+pub fn reason(error: ErrorKind) -> String {
+    match error {
+        ErrorKind::NotFound => "No such file or directory".into(),
+        ErrorKind::AlreadyExists => "File exists".into(),
+        other => other.to_string(),
+    }
+}
 
 /// `path` as the volume names it.
 pub fn absolute(path: impl AsRef<Path>) -> String {
@@ -20,7 +36,7 @@ pub fn absolute(path: impl AsRef<Path>) -> String {
 
 impl Mount {
     pub fn new(volume: Volume) -> Self {
-        Self(Arc::new(Mutex::new(volume)))
+        Self(Arc::new(Mutex::new(volume)), Arc::default())
     }
 
     pub fn volume(&self) -> MutexGuard<'_, Volume> {
@@ -28,7 +44,26 @@ impl Mount {
     }
 
     fn at<T>(&self, path: &Path, work: impl FnOnce(&mut Volume, &str) -> volume::Result<T>) -> Result<T> {
-        Ok(work(&mut self.volume(), &absolute(path)).map_err(io::Error::from)?)
+        Ok(work(&mut self.volume(), &absolute(path)).map_err(|error| io::Error::new(error, reason(error)))?)
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.1.lock().expect("a panic ends the sandbox")
+    }
+
+    /// The interpreter's text filters turn each byte that is not UTF-8 into U+FFFD, and say nothing.
+    pub(crate) fn check_for_garbling(&self, changes: &[Change]) -> std::result::Result<(), String> {
+        let Seen { not_utf8: Some(source), replacement_character: false } = std::mem::take(&mut *self.seen()) else {
+            return Ok(());
+        };
+        let is_garbled =
+            |content: &[u8]| str::from_utf8(content).is_ok_and(|text| text.contains(char::REPLACEMENT_CHARACTER));
+        match changes.iter().find(|Change(_, file)| file.as_ref().is_some_and(|(content, _)| is_garbled(content))) {
+            Some(Change(path, _)) => {
+                Err(format!("it garbled {path}, as {source} is not UTF-8; convert that with iconv, or use python"))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -44,7 +79,12 @@ impl FileSystemExt for Mount {}
 #[async_trait]
 impl FileSystem for Mount {
     async fn read_file(&self, path: &Path) -> Result<Vec<u8>> {
-        self.at(path, |volume, path| volume.read(path)).map(Arc::unwrap_or_clone)
+        let content = self.at(path, |volume, path| volume.read(path))?;
+        match str::from_utf8(&content) {
+            Ok(text) => self.seen().replacement_character |= text.contains(char::REPLACEMENT_CHARACTER),
+            Err(_) => self.seen().not_utf8 = Some(absolute(path)),
+        }
+        Ok(Arc::unwrap_or_clone(content))
     }
 
     async fn write_file(&self, path: &Path, content: &[u8]) -> Result<()> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tools::{FOLDER_MARK, FilePath, MAX_FILE_BYTES, ROOT, Update};
 
 const SCRATCH: &str = "/tmp";
+const NULL: &str = "/dev/null";
 /// Of all that commands have written and that is not stored.
 const MAX_HELD_BYTES: u64 = 1 << 30;
 const MAX_CHANGES: usize = 100_000;
@@ -63,13 +64,18 @@ fn in_workspace(path: &str) -> Option<&str> {
     path.strip_prefix(ROOT)?.strip_prefix('/')
 }
 
+fn is_writable(path: &str) -> bool {
+    in_workspace(path).is_some() || path.strip_prefix(SCRATCH).is_some_and(|rest| rest.starts_with('/'))
+}
+
 fn folder() -> Node {
     Node { stat: Stat { is_folder: true, modified: now(), ..Stat::default() }, content: None }
 }
 
 impl Volume {
     pub fn new(load: Loader) -> Self {
-        let nodes = ["/", ROOT, SCRATCH].map(|path| (path.to_owned(), folder())).into();
+        let mut nodes: BTreeMap<_, _> = ["/", "/dev", ROOT, SCRATCH].map(|path| (path.to_owned(), folder())).into();
+        nodes.insert(NULL.into(), Node { stat: Stat::default(), content: Some(Arc::default()) });
         Self { nodes, journal: BTreeMap::new(), marked: BTreeSet::new(), load, held_bytes: 0, last_stamp: 0 }
     }
 
@@ -217,7 +223,7 @@ impl Volume {
         if !with_contents && !self.is_empty(path) {
             return Err(DirectoryNotEmpty);
         }
-        if parent(path) == "/" {
+        if !is_writable(path) {
             return Err(PermissionDenied);
         }
         self.tree(path).iter().for_each(|path| drop(self.set(path, None)));
@@ -234,21 +240,28 @@ impl Volume {
     pub fn rename(&mut self, from: &str, to: &str) -> Result<()> {
         match (self.stat(from)?.is_folder, self.stat(to).map(|stat| stat.is_folder)) {
             _ if from == to => return Ok(()),
-            _ if parent(from) == "/" => return Err(PermissionDenied),
+            _ if !is_writable(from) => return Err(PermissionDenied),
             _ if to.starts_with(&format!("{from}/")) => return Err(InvalidInput),
             (true, Ok(false)) => return Err(NotADirectory),
             (true, Ok(true)) => self.remove(to, false)?,
             _ => {}
         }
+        self.copy(from, to, true)?;
+        self.remove(from, true)
+    }
+
+    /// Of a file, or of a folder with all that is in it.
+    pub fn copy(&mut self, from: &str, to: &str, replaces: bool) -> Result<()> {
+        self.check_folder(parent(to))?;
         for path in self.tree(from) {
             let (stat, target) = (self.stat(&path)?, format!("{to}{}", &path[from.len()..]));
             if stat.is_folder {
-                self.create_folder(&target)
-            } else {
-                self.write(&target, self.read(&path)?, Some(stat.executable))
-            }?;
+                self.create_folders(&target)?;
+            } else if replaces || self.stat(&target).is_err() {
+                self.write(&target, self.read(&path)?, Some(stat.executable))?;
+            }
         }
-        self.remove(from, true)
+        Ok(())
     }
 
     fn inside(&self, path: &str) -> impl Iterator<Item = &String> {
@@ -260,7 +273,7 @@ impl Volume {
     }
 
     /// A path and all that is in it, with each folder before its contents.
-    fn tree(&self, path: &str) -> Vec<String> {
+    pub fn tree(&self, path: &str) -> Vec<String> {
         [path.to_owned()].into_iter().chain(self.inside(path).cloned()).collect()
     }
 
@@ -277,7 +290,7 @@ impl Volume {
         let freed = there.and_then(|node| node.content.as_ref()).map_or(0, |content| content.len() as u64);
         match in_workspace(path) {
             _ if there.is_some_and(|node| node.stat.is_folder) => Err(IsADirectory),
-            None if parent(path) == "/" => Err(PermissionDenied),
+            None if !is_writable(path) && path != NULL => Err(PermissionDenied),
             Some(name) if there.is_none() && !is_storable(name) => Err(InvalidFilename),
             _ if bytes > MAX_FILE_BYTES => Err(FileTooLarge),
             _ if self.held_bytes - freed + bytes > MAX_HELD_BYTES || self.journal.len() > MAX_CHANGES => {
@@ -288,6 +301,7 @@ impl Volume {
     }
 
     fn put(&mut self, path: &str, content: Arc<Vec<u8>>, executable: bool) {
+        let content = if path == NULL { Arc::default() } else { content };
         let stat =
             Stat { is_folder: false, bytes: content.len() as u64, executable, modified: now(), stamp: self.stamp() };
         self.set(path, Some(Node { stat, content: Some(content) }));

@@ -31,7 +31,12 @@ fn scripts_of_the_kind_that_models_write() {
 /// `docs/workspace.md` lists these. When one is mended, it moves to `scripts.txt`.
 #[test]
 fn known_differences() {
-    for script in ["echo 'scale=3; 22/7' | bc", "diff -r src src", "printf 'caf\\xe9\\n\\x00\\xff' > bytes"] {
+    for script in [
+        "tar cf a.tar src",
+        "echo é日本 | tr -cd '\\0-\\177'",
+        "echo {1..10001} | wc -w",
+        "printf 'caf\\xe9\\n\\x00\\xff' > bytes",
+    ] {
         assert!(difference(&Ours::with(project()), &Real::with(&project()), script).is_some(), "{script}");
     }
 }
@@ -84,4 +89,13 @@ fn nothing_is_written_where_it_would_be_lost() {
 fn output_in_another_encoding_is_read() {
     let ours = Ours::with([("a.csv".into(), (b"\x93\x8c\x8b\x9e,900\n\x91\xe5\x8d\xe3,1200\n".into(), false))].into());
     assert_eq!(ours.run("cat a.csv").output, "東京,900\n大阪,1200\n");
+}
+
+#[test]
+fn a_filter_never_garbles_a_file() {
+    let files = Files::from([("a".into(), (b"caf\xe9\n".into(), false))]);
+    for script in ["sort -o a a", "awk 1 a > t && mv t a", "cat a | cut -c1-9 > b", "echo \"$(cat a)\" > a"] {
+        let ours = Ours::with(files.clone());
+        assert!(ours.run(script).ending.is_err_and(|why| why.contains("iconv")) && ours.files() == files, "{script}");
+    }
 }

@@ -32,6 +32,7 @@ fn everyday_work() {
             "git checkout -q topic -- c; git status -s; git reset -q; git status -s; git add .; git commit -q --amend --no-edit; git log --oneline topic..main",
             "git branch -d topic 2>/dev/null; echo $?; git branch -m topic old/topic; git reset -q --hard HEAD~1; git rev-parse --short HEAD; git ls-files",
             "git checkout -q HEAD~; git branch --show-current; git checkout -q main; rm z; mkdir z; touch z/in; git add z; git status -s; git commit -qm Folder",
+            "git checkout -qb flat HEAD~; git checkout -q main; touch z/new; git checkout flat 2>/dev/null; echo $?; git status -s; rm z/new",
             "printf '1\\n2\\n' | while read n; do git commit -q --allow-empty -m $n; done; git log --format=%s -3",
         ],
     );

@@ -9,7 +9,7 @@ use crate::{FileInfo, FilePath, Kind, Outcome, Place, Query, ROOT, Task, Tool, V
 
 const DEFAULT_LINES: usize = 2000;
 const MAX_MATCHES: usize = 200;
-const SEARCHED_AT_ONCE: usize = 2000;
+const SEARCHED_AT_ONCE: usize = 20_000;
 
 /// Read a text file, a PDF, docx or xlsx, or see a picture. A long file comes in parts.
 #[derive(Deserialize, JsonSchema)]

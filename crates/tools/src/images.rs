@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use crate::{FilePath, Outcome, Picture, Place, Region, Tool, View};
 
+const STRIPS: &str = "These are one tall picture, from top to bottom. They overlap a little: write each line once.";
+
 /// Have a model look at a picture in the file store. With a region, it zooms in at the original's full resolution.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeImage {
@@ -49,7 +51,15 @@ impl Tool for ExtractTextFromImage {
             "Transcribe all text in this picture exactly, in reading order, with tables as Markdown.{hint} Do not \
              translate or comment. Write [illegible] for what you cannot read, and [no text] if there is none."
         );
-        place.aid().consult(vec![Part::Media(picture.media), Part::Text(request)]).await
+        let mut message = Vec::new();
+        for strip in Region::strips(picture.original) {
+            message.push(Part::Media(
+                place.picture(&self.image_path, View { region: Some(strip), ..View::default() }).await?.media,
+            ));
+        }
+        let whole = if message.is_empty() { Part::Media(picture.media) } else { Part::Text(STRIPS.into()) };
+        message.extend([whole, Part::Text(request)]);
+        place.aid().consult(message).await
     }
 }
 

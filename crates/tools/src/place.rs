@@ -1,6 +1,7 @@
 //! What the tools need from a tab or a terminal. Errors are sentences for the model.
 
 use agent::{Aid, Media, Output, Weather};
+use claude::media::MAX_IMAGE_SIDE;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -101,6 +102,19 @@ pub struct Region {
 }
 
 impl Region {
+    /// Strips of a picture that is too tall to be read whole, each overlapping the next by a few lines.
+    pub fn strips((width, height): (u32, u32)) -> Vec<Self> {
+        const MOST: u32 = 20;
+        const OVERLAP: u32 = 80;
+        let step = width.max(MAX_IMAGE_SIDE - OVERLAP).max(height.div_ceil(MOST));
+        let strip = |top: u32| Self { x: 0.0, y: top.into(), width: width.into(), height: (step + OVERLAP).into() };
+        if height > 2 * width && height > step + OVERLAP {
+            (0..height - OVERLAP).step_by(step as usize).map(strip).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
     /// Its left, top, width and height in a picture of this size, as far as it is inside.
     pub fn in_pixels(self, (width, height): (u32, u32)) -> Result<[u32; 4], String> {
         let is_fractions = self.width <= 1.0 && self.height <= 1.0;

@@ -19,7 +19,7 @@ pub struct Ran {
 }
 
 /// Run bash on the user's files, in a sandbox with no network. Each command starts afresh in /workspace; /tmp is scratch. Has the usual utilities, with grep, sed, awk, find, diff and jq, and:
-/// python: 3.14 with numpy. Importing pandas, matplotlib, scipy and the like installs them. No pip, subprocess or threads.
+/// python: 3.14 with numpy, whose default int is 32 bits here, so pass dtype=np.int64. Importing pandas, matplotlib, scipy and the like installs them. No pip, subprocess or threads. Use it for zip and tar.
 /// git: init, status, add, rm, mv, diff, commit, log, show, branch, checkout, switch, restore, reset.
 /// plot SPEC.json [DATA.csv] -o OUT.svg|OUT.png: draws a Vega-Lite spec; - reads it from stdin.
 /// Pictures that a command makes are shown to the user.

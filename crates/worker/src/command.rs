@@ -79,7 +79,7 @@ async fn store_changes(tab: &Tab<'_>, changes: Vec<Change>, before: Rc<Files>) -
         return Ok(figures);
     }
     allow_changes(tab, "change", edits.iter().map(|edit| &edit.path)).await?;
-    files::change(Author::Agent, changes.into_iter().filter_map(|(_, content)| content).collect(), move |files| {
+    files::change(Author::Command, changes.into_iter().filter_map(|(_, content)| content).collect(), move |files| {
         if let Some(Edit { path, .. }) = edits.iter().find(|edit| files.get(&edit.path) != edit.before.as_ref()) {
             return Err(format!("Something else changed {path} while the command ran. Run it again.").into());
         }

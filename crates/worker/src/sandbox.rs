@@ -114,7 +114,7 @@ async fn fetch(name: &str, title: &str, aid: &dyn Aid) -> std::result::Result<Bl
     };
     match name.split_once('/') {
         Some(("sandbox", file)) if is_plain(file) => download(name, title, aid).await,
-        Some(("packages", file)) if is_plain(file) => download(&format!("/{name}"), title, aid).await,
+        Some(("packages", file)) if is_plain(file) => download(&format!("/api/{name}"), title, aid).await,
         _ => Err("There is no network in this sandbox.".into()),
     }
 }

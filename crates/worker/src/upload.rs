@@ -44,7 +44,8 @@ pub async fn all(picked: Picked) -> Result<()> {
     if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
 }
 
-pub async fn folder(picked: Picked) -> Result<Part> {
+pub async fn folder(mut picked: Picked) -> Result<Part> {
+    picked.retain(|(name, _)| !zipped::is_litter(name.as_bytes()));
     if picked.len() > MAX_FILES
         || picked.iter().map(|(_, stored)| stored.blob().size() as u64).sum::<u64>() > MAX_TOTAL_BYTES
     {

@@ -23,6 +23,11 @@ pub fn too_large() -> String {
     format!("A folder or a zip may hold {MAX_FILES} files and {} GB. Bring in a part of it.", MAX_TOTAL_BYTES >> 30)
 }
 
+/// What a Mac adds, and never shows.
+pub fn is_litter(name: &[u8]) -> bool {
+    name.starts_with(b"__MACOSX/") || name.ends_with(b"Icon\r")
+}
+
 /// Refuses a name that leads outside, and one that would not come out again as it went in.
 pub fn safe_path(name: &str, keeps_backslashes: bool) -> Result<FilePath, String> {
     let name = if keeps_backslashes { name.to_owned() } else { name.replace('\\', "/") };
@@ -52,13 +57,18 @@ pub fn unpack(bytes: &[u8]) -> Result<(Option<String>, impl Iterator<Item = Resu
             too_large()
         ));
     }
+    // The library keeps only the last entry of a name.
+    let directory = bytes.get(archive.central_directory_start() as usize..).unwrap_or_default();
+    if directory.windows(4).filter(|header| *header == b"PK\x01\x02").count() > names.len() {
+        return Err("It has two files of one name. Zip it again.".into());
+    }
     // Windows writes names in the encoding of its own language.
     let encoding = encoding_of(&names.join(&b'\n'));
     let path =
         |name: &Vec<u8>| safe_path(&str::from_utf8(name).map_or_else(|_| encoding.decode(name).0, Into::into), false);
-    let mut paths: Vec<_> =
-        names.iter().map(path).enumerate().map(|(index, path)| Ok((path?, index))).collect::<Result<_, String>>()?;
-    paths.retain(|(path, _)| !path.as_str().starts_with("__MACOSX/") && path.as_str() != FOLDER_MARK);
+    let kept = names.iter().enumerate().filter(|(_, name)| !is_litter(name));
+    let mut paths: Vec<_> = kept.map(|(index, name)| Ok((path(name)?, index))).collect::<Result<_, String>>()?;
+    paths.retain(|(path, _)| path.as_str() != FOLDER_MARK);
 
     let top = |path: &FilePath| path.as_str().split_once('/').map(|(top, _)| top.to_owned());
     let folder = paths.first().and_then(|(path, _)| top(path)).filter(|_| archive.comment() != COMMENT.as_bytes());
@@ -149,13 +159,28 @@ mod tests {
 
     #[test]
     fn one_top_folder_is_taken_off_but_not_from_our_own() {
-        let theirs =
-            zip_of(&[("p/", b""), ("p/a/", b""), ("p\\a\\b", b"1"), ("./p/empty/", b""), ("__MACOSX/p/._b", b"")]);
+        let theirs = zip_of(&[
+            ("p/", b""),
+            ("p/a/", b""),
+            ("p\\a\\b", b"1"),
+            ("./p/empty/", b""),
+            ("__MACOSX/p/._b", b""),
+            ("p/Icon\r", b""),
+        ]);
         assert_eq!(names(&theirs).unwrap(), ["a/b", "empty/.intab-folder"]);
         let mut packer = Packer::new();
         packer.add(&FilePath::new("p/run").unwrap(), b"1", true).unwrap();
         let ours = packer.finish().unwrap();
         assert_eq!(unpack(&ours).unwrap().1.next(), Some(Ok((FilePath::new("p/run").unwrap(), b"1".to_vec(), true))));
+    }
+
+    #[test]
+    fn no_file_hides_another() {
+        let mut twice = zip_of(&[("same-a", b"1"), ("same-b", b"2")]);
+        while let Some(at) = twice.windows(6).position(|window| window == b"same-b") {
+            twice[at + 5] = b'a';
+        }
+        assert!(names(&twice).unwrap_err().contains("two files"));
     }
 
     #[test]

@@ -58,7 +58,9 @@ async fn pause(mut polls: u64) {
 impl<'a> Simulation<'a> {
     pub fn new(api: &'a StandIn, script: impl FnMut() -> Value + 'static) -> Self {
         let model = claude::Model::list(&api.json("GET /v1/models", &Value::Null)).remove(0);
-        let tools = ["act", "look"].map(|name| json!({ "name": name, "input_schema": { "type": "object" } })).into();
+        let tools = ["act", "look", agent::SHELL_TOOL]
+            .map(|name| json!({ "name": name, "input_schema": { "type": "object" } }))
+            .into();
         Self {
             api,
             log: RefCell::default(),
@@ -148,12 +150,18 @@ impl Driver for Simulation<'_> {
 
     fn show(&self, _: Activity) {}
 
-    async fn prepare<'a>(&'a self, tool: &str, input: &Value, _: Rc<dyn Aid + 'a>) -> Result<Call<'a>, String> {
+    async fn prepare<'a>(&'a self, tool: &str, input: &Value, aid: Rc<dyn Aid + 'a>) -> Result<Call<'a>, String> {
         let input = input.clone();
         let work = async move {
             pause(input["polls"].as_u64().unwrap_or(3)).await;
-            self.ran.borrow_mut().push(input.clone());
-            Output::from(if input["fails"] == true { Err(String::new()) } else { Ok(" ".to_owned()) })
+            self.ran.borrow_mut().extend(input.get("command").is_none().then(|| input.clone()));
+            let picture =
+                crate::picture(if input["id"].as_u64().is_some_and(|id| id % 9 == 0) { "lost" } else { "kept" });
+            if input["consults"] == true {
+                drop(aid.consult(vec![picture.clone()]).await);
+            }
+            let media = picture.media().filter(|_| input["shows"] == true).into_iter().cloned().collect();
+            Output { text: " ".into(), is_error: input["fails"] == true, media }
         };
         Ok(Call { question: None, ordered: tool == "act", work: Box::pin(work) })
     }

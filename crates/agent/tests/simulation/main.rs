@@ -48,8 +48,7 @@ fn any_reply(rng: &mut Rng) -> Value {
         reply["text"] = rng.choice(["Some words, and 서울 🌧 as well.", "Yes.", "\n\n", ""]).into();
     }
     if rng.bool() {
-        let call =
-            |_| json!([rng.choice(["act", "look", "unknown"]), { "id": rng.u64(..1 << 50), "fails": rng.bool() }]);
+        let call = |_| json!([rng.choice(["act", "look", "unknown"]), { "id": rng.u64(..1 << 50), "fails": rng.bool(), "shows": rng.bool(), "consults": rng.u8(..4) == 0 }]);
         reply["calls"] = (0..3).map(call).collect::<Vec<_>>()[..rng.usize(1..4)].into();
     }
     let stops = "max_tokens pause_turn refusal model_context_window_exceeded schema_enforcement_failed compaction server_timeout stop_sequence end_turn new_reason";
@@ -66,6 +65,7 @@ fn any_start(rng: &mut Rng, simulation: &Simulation) -> Start {
     let parts = match rng.u8(..12) {
         0 => vec![picture("lost")],
         1 | 2 => [vec![picture("kept")], text("Look.")].concat(),
+        3 => Part::typed("!ls").into_iter().collect(),
         _ => text("Go."),
     };
     let mut log = simulation.log.borrow_mut();

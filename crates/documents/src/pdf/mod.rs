@@ -3,6 +3,7 @@
 mod grid;
 mod marks;
 mod rows;
+mod spans;
 
 use std::cell::OnceCell;
 
@@ -19,6 +20,8 @@ use crate::{DAMAGED, ENCRYPTED};
 
 /// A scan may still have a page number or a stamp as text.
 const STRAY_CHARS: usize = 40;
+/// Likewise, where a picture fills the page.
+const STAMPED_CHARS: usize = 400;
 
 pub struct Pdf {
     file: hayro_syntax::Pdf,
@@ -64,9 +67,10 @@ impl Pdf {
         interpret_page(source, &mut context, &mut marks);
 
         let known = marks.glyphs.len() - marks.unknown;
-        let is_covered = marks.picture_area > bounds.area() / 3.0;
+        let covered = marks.picture_area / bounds.area();
+        let is_covered = (covered > 0.3 && known < STRAY_CHARS) || (covered > 0.6 && known < STAMPED_CHARS);
         let has_graphics = marks.picture_area > bounds.area() / 50.0 || marks.shapes > 2;
-        let is_scan = marks.unknown * 3 > known || (known < STRAY_CHARS && is_covered) || (known == 0 && has_graphics);
+        let is_scan = marks.unknown * 3 > known || is_covered || (known == 0 && has_graphics);
         let mut page = Page { name: format!("page {}", index + 1), has_graphics, is_scan, ..Page::default() };
         rows::lay_out(&marks.glyphs, &grid::find(&marks.rules), &mut page);
         page

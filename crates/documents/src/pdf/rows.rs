@@ -1,64 +1,16 @@
-//! Puts glyphs together into lines and tables.
+//! Puts spans together into lines and tables.
 //!
 //! They stay in the order in which they were drawn, which is how a page in columns is read. Distances are in ems.
 
-use hayro::kurbo::Vec2;
-use unicode_normalization::UnicodeNormalization;
-
 use super::grid::Grid;
 use super::marks::Glyph;
+use super::spans::{LEADING, Span, add_line, spans};
 use crate::page::{Line, Page};
-use crate::search::is_cjk;
 
-const WORD_GAP: f64 = 0.15;
-const CELL_GAP: f64 = 0.95;
-/// Lines of one cell are at most this far apart.
-const LEADING: f64 = 1.55;
 const MOST_LINES_IN_A_CELL: usize = 5;
 const TABLE_GAP: f64 = 3.6;
 /// How many lines with one cell may follow each other inside a table.
 const MOST_LABELS: usize = 2;
-
-/// Text with no wide gap in it. Its coordinates run along and across its own direction.
-#[derive(Clone)]
-struct Span {
-    text: String,
-    left: f64,
-    right: f64,
-    /// The baselines of its first and last line.
-    top: f64,
-    y: f64,
-    size: f64,
-    direction: Vec2,
-    /// The grid that it is in, with its row and column.
-    cell: Option<(usize, (usize, usize))>,
-}
-
-impl Span {
-    fn is_level_with(&self, other: &Self) -> bool {
-        (self.y - other.y).abs() < 0.5 * self.size.max(other.size) && self.direction.dot(other.direction) > 0.99
-    }
-
-    fn overlaps(&self, (left, right): (f64, f64)) -> bool {
-        self.left < right && left < self.right
-    }
-
-    fn is_under(&self, other: &Self) -> bool {
-        (0.5..LEADING).contains(&((self.y - other.y) / other.size)) && self.overlaps((other.left, other.right))
-    }
-
-    fn take_in(&mut self, other: &Self) {
-        add_line(&mut self.text, &other.text);
-        (self.left, self.right) = (self.left.min(other.left), self.right.max(other.right));
-        self.y = self.y.max(other.y);
-    }
-}
-
-fn add_line(text: &mut String, more: &str) {
-    let runs_on = text.is_empty() || (text.ends_with(is_cjk) && more.starts_with(is_cjk));
-    text.extend((!runs_on).then_some(' '));
-    text.push_str(more);
-}
 
 pub fn lay_out(glyphs: &[Glyph], grids: &[Grid], page: &mut Page) {
     let spans = spans(glyphs, grids);
@@ -71,74 +23,6 @@ pub fn lay_out(glyphs: &[Glyph], grids: &[Grid], page: &mut Page) {
             None => add_rows(&rows(stretch), page),
         }
     }
-}
-
-fn spans(glyphs: &[Glyph], grids: &[Grid]) -> Vec<Span> {
-    let (mut spans, mut spaced) = (Vec::<Span>::new(), false);
-    for (index, Glyph { text, at, direction, advance, size }) in glyphs.iter().enumerate() {
-        // Bold is sometimes the same glyph drawn twice.
-        let is_repeat =
-            glyphs[..index].last().is_some_and(|last| last.text == *text && last.at.distance(*at) < 0.08 * size);
-        if is_repeat || (!text.is_empty() && text.trim().is_empty()) {
-            // In Chinese, Japanese and Korean, one space may be as wide as the gap between cells.
-            if let Some(last) = spans.last_mut().filter(|last| !spaced && !is_repeat && last.text.ends_with(is_cjk)) {
-                last.right += advance / 2.0;
-            }
-            spaced |= !is_repeat;
-            continue;
-        }
-        let middle = *at + Vec2::new(advance / 2.0, -size / 3.0);
-        let cell = grids.iter().enumerate().find_map(|(index, grid)| Some((index, grid.cell_at(middle)?)));
-        let (left, y) = (direction.dot(at.to_vec2()), direction.cross(at.to_vec2()));
-        let next = Span {
-            text: text.clone(),
-            left,
-            right: left + advance,
-            top: y,
-            y,
-            size: *size,
-            direction: *direction,
-            cell,
-        };
-        let gap = |last: &Span| (next.left - last.right) / last.size.max(next.size);
-        // A word that crosses an edge is in a merged cell.
-        let is_same_cell = |last: &Span| last.cell == cell || gap(last) < WORD_GAP || (spaced && gap(last) < 0.35);
-        match spans
-            .last_mut()
-            .filter(|last| last.is_level_with(&next) && (-1.0..CELL_GAP).contains(&gap(last)) && is_same_cell(last))
-        {
-            Some(last) => {
-                let least =
-                    if last.text.ends_with(is_cjk) && text.starts_with(is_cjk) { 1.5 * WORD_GAP } else { WORD_GAP };
-                match combining(&last.text).filter(|_| gap(last) < -0.2) {
-                    // TeX draws an accent, and then its letter under it.
-                    Some(accent) => {
-                        last.text.pop();
-                        last.text.extend(text.replace('ı', "i").chars().chain([accent]).nfc());
-                    }
-                    None => last
-                        .text
-                        .extend((spaced || gap(last) > least).then_some(" ").into_iter().chain([text.as_str()])),
-                }
-                last.right = last.right.max(next.right);
-            }
-            None => spans.push(next),
-        }
-        spaced = false;
-    }
-    spans.retain(|span| !span.text.is_empty());
-    spans
-}
-
-fn combining(text: &str) -> Option<char> {
-    let accents = "´\u{301}`\u{300}¨\u{308}ˆ\u{302}˜\u{303}ˇ\u{30c}˚\u{30a}¸\u{327}";
-    let last = text.chars().next_back()?;
-    accents
-        .chars()
-        .step_by(2)
-        .zip(accents.chars().skip(1).step_by(2))
-        .find(|(accent, _)| *accent == last)
-        .map(|(_, mark)| mark)
 }
 
 /// None if it is no table, as with the axes of a chart or a frame around the page.
@@ -246,7 +130,9 @@ fn add_rows(mut rows: &[Vec<Span>], page: &mut Page) {
         let reach = if first.len() > 1 { 1 + (1..rows.len()).take_while(goes_on).count() } else { 1 };
         let length = rows[..reach].iter().rposition(|row| row.len() > 1).map_or(1, |last| last + 1);
         if length > 1 {
-            page.add_table(aligned(&rows[..length]));
+            let (table, columns) = aligned(&rows[..length]);
+            page.columns.push((page.tables.len(), columns));
+            page.add_table(table);
         } else {
             page.lines
                 .push(Line::new(vec![first.iter().map(|span| span.text.as_str()).collect::<Vec<_>>().join("  ")]));
@@ -256,7 +142,7 @@ fn add_rows(mut rows: &[Vec<Span>], page: &mut Page) {
 }
 
 /// Cells that overlap from side to side share a column. The fullest rows go first, so a wide heading joins none.
-fn aligned(rows: &[Vec<Span>]) -> Vec<Vec<String>> {
+fn aligned(rows: &[Vec<Span>]) -> (Vec<Vec<String>>, Vec<(f64, f64)>) {
     let mut fullest_first: Vec<_> = rows.iter().collect();
     fullest_first.sort_by_key(|row| std::cmp::Reverse(row.len()));
     let mut columns: Vec<(f64, f64)> = Vec::new();
@@ -280,11 +166,12 @@ fn aligned(rows: &[Vec<Span>]) -> Vec<Vec<String>> {
     // A heading on the left and its numbers on the right never overlap, and never share a row.
     for column in (1..columns.len()).rev() {
         if table.iter().all(|cells| cells[column - 1].is_empty() || cells[column].is_empty()) {
+            columns[column - 1].1 = columns.remove(column).1;
             for cells in &mut table {
                 let moved = cells.remove(column);
                 cells[column - 1] += &moved;
             }
         }
     }
-    table
+    (table, columns)
 }

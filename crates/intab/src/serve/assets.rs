@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::net::SocketAddr;
+use std::sync::OnceLock;
 
 use agent::{MODELS_PATH, SETTINGS_PATH, Settings};
 use anyhow::Result;
@@ -25,6 +26,8 @@ struct Asset {
     name: &'static str,
     brotli: &'static [u8],
     gzip: Option<&'static [u8]>,
+    /// Unpacked once, so that no request can cost much.
+    plain: OnceLock<Vec<u8>>,
 }
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
@@ -119,10 +122,13 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     ASSETS.iter().map(|asset| asset.name)
 }
 
-pub fn content(name: &str) -> Option<Vec<u8>> {
-    let (asset, mut plain) = (ASSETS.iter().find(|asset| asset.name == name)?, Vec::new());
-    brotli::Decompressor::new(asset.brotli, 1 << 16).read_to_end(&mut plain).ok()?;
-    Some(plain)
+pub fn content(name: &str) -> Option<&'static [u8]> {
+    let asset = ASSETS.iter().find(|asset| asset.name == name)?;
+    Some(asset.plain.get_or_init(|| {
+        let mut plain = Vec::new();
+        brotli::Decompressor::new(asset.brotli, 1 << 16).read_to_end(&mut plain).expect("the build compressed it");
+        plain
+    }))
 }
 
 fn respond(policy: &HeaderValue, name: &str, caching: &'static str, request: &HeaderMap) -> Option<Response> {

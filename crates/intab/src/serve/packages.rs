@@ -6,12 +6,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tokio::sync::Mutex;
+use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use super::refusal::Refusal;
@@ -33,7 +34,6 @@ pub struct Source {
 
 impl Default for Source {
     fn default() -> Self {
-        // The version is that of `pyodide` in package.json.
         let packages_url = "https://cdn.jsdelivr.net/pyodide/v314.0.8/full/".into();
         Self { packages_url, lock_file: None, own: Default::default() }
     }
@@ -66,9 +66,9 @@ pub struct Packages {
 }
 
 struct Lock {
-    json: String,
-    /// By a file's name, its hash, held while the file is being fetched.
-    files: HashMap<String, Mutex<String>>,
+    json: Bytes,
+    /// By a file's name, its hash and its content. All requests for it share one download and one copy.
+    files: HashMap<String, (String, OnceCell<Bytes>)>,
 }
 
 impl Packages {
@@ -79,7 +79,7 @@ impl Packages {
     fn lock(&self) -> &Lock {
         self.lock.get_or_init(|| {
             let built_in = assets::content(&format!("sandbox/{LOCK_FILE}")).unwrap_or_default();
-            let mut lock: Value = serde_json::from_slice(&built_in).unwrap_or(json!({}));
+            let mut lock: Value = serde_json::from_slice(built_in).unwrap_or(json!({}));
             self.source.own.iter().for_each(|(name, package)| lock["packages"][name] = package.clone());
             // Ours is inside the binary.
             if let Some(wheel) =
@@ -89,17 +89,17 @@ impl Packages {
             }
             let packages = lock["packages"].as_object().into_iter().flat_map(|packages| packages.values());
             let file = |package: &Value| {
-                Some((package["file_name"].as_str()?.into(), Mutex::new(package["sha256"].as_str()?.into())))
+                Some((package["file_name"].as_str()?.into(), (package["sha256"].as_str()?.into(), OnceCell::new())))
             };
-            Lock { files: packages.filter_map(file).collect(), json: lock.to_string() }
+            Lock { files: packages.filter_map(file).collect(), json: lock.to_string().into() }
         })
     }
 
-    async fn get(&self, name: &str, hash: &str) -> Result<Vec<u8>> {
+    async fn get(&self, name: &str, hash: &str) -> Result<Bytes> {
         let (folder, path) = (self.folder.clone(), self.folder.join(format!("{hash:.16}-{name}")));
         let cached = path.clone();
         if let Ok(content) = spawn_blocking(|| std::fs::read(cached)).await? {
-            return Ok(content);
+            return Ok(content.into());
         }
         let url = format!("{}/{name}", self.source.packages_url.trim_end_matches('/'));
         let fetch =
@@ -112,7 +112,7 @@ impl Packages {
             let partial = tempfile::NamedTempFile::new_in(&folder)?;
             std::fs::write(&partial, &content)?;
             partial.persist(path)?;
-            Ok(content.into())
+            Ok(content)
         })
         .await?
     }
@@ -128,11 +128,10 @@ pub(super) async fn file(
             ([("content-type", "application/json"), ("cache-control", "no-cache")], lock.json.clone()).into_response()
         );
     }
-    let hash =
-        lock.files.get(&name).filter(|_| !name.contains(['/', '\\'])).ok_or_else(Refusal::not_found)?.lock().await;
+    let (hash, kept) = lock.files.get(&name).filter(|_| !name.contains(['/', '\\'])).ok_or_else(Refusal::not_found)?;
     let content = match assets::content(&format!("sandbox/{name}")) {
-        Some(built_in) => built_in,
-        None => packages.get(&name, &hash).await.map_err(|error| {
+        Some(built_in) => Bytes::from_static(built_in),
+        None => kept.get_or_try_init(|| packages.get(&name, hash)).await.cloned().map_err(|error| {
             let message = format!(
                 "The server could not get {name}: {}. Its owner can check python.packages_url.",
                 error.root_cause()
@@ -141,4 +140,14 @@ pub(super) async fn file(
         })?,
     };
     Ok(([("cache-control", "public, max-age=604800"), ("x-content-type-options", "nosniff")], content).into_response())
+}
+
+#[test]
+fn the_default_address_is_for_our_version_of_pyodide() {
+    let manifest: Value = serde_json::from_str(include_str!("../../../../package.json")).unwrap();
+    assert!(
+        Source::default()
+            .packages_url
+            .contains(&format!("/v{}/", manifest["dependencies"]["pyodide"].as_str().unwrap()))
+    );
 }

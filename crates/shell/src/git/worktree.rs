@@ -218,6 +218,17 @@ impl Repository<'_> {
     /// Changes the working tree where these two differ.
     pub fn update_files(&mut self, from: &Snapshot, to: &Snapshot) -> Result {
         let changes = changes(from, to);
+        // Found before anything is written, so that a refusal leaves all as it was.
+        for (path, ..) in changes.iter().filter(|(.., after)| after.is_some_and(|after| after.mode != SUBMODULE)) {
+            let above = path.match_indices('/').map(|(end, _)| self.at(&path[..end]));
+            let mut around = above.chain(self.volume.tree(&self.at(path)).into_iter().skip(1));
+            let is_stranger = |at: &String| {
+                self.volume.stat(at).is_ok_and(|stat| !stat.is_folder) && !from.contains_key(&at[self.root.len() + 1..])
+            };
+            if let Some(stranger) = around.find(is_stranger) {
+                return Err(Failure(1, format!("error: the untracked file {stranger} is in the way of {path}\n")));
+            }
+        }
         for (path, ..) in changes.iter().filter(|(.., after)| after.is_none()) {
             self.volume.remove_and_tidy(&self.at(path), &self.root);
         }
@@ -226,6 +237,9 @@ impl Repository<'_> {
             .filter_map(|(path, _, after)| Some((path, after.filter(|after| after.mode != SUBMODULE)?)))
         {
             let (_, content) = self.object(after.id)?;
+            if self.volume.stat(&self.at(path)).is_ok_and(|stat| stat.is_folder) {
+                self.volume.remove(&self.at(path), true)?;
+            }
             self.volume
                 .save(&self.at(path), content, after.mode == EXECUTABLE)
                 .map_err(|error| fatal(format!("cannot write {path}: {error}")))?;

@@ -34,6 +34,8 @@ pub struct Edit {
 pub enum Author {
     User,
     Agent,
+    /// Whoever gave it.
+    Command,
 }
 
 /// What a write must know of the history, without reading all of it.
