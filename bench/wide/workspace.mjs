@@ -20,19 +20,22 @@ const measured = (make) => (c, fake, scale) => withBrowser(async (session) => {
   await c.open(page);
   await button(page, 'Files').click();
   await idle(page);
-  const { cpuMs: _, layoutMs: __, processMs: ___, ...figures } = await withFiles(files, (paths) => costOf(session, async () => {
+  const upload = await withFiles(files, (paths) => costOf(session, async () => {
     const [input, picked] = folder ? ['aside input[type=file] ~', [dirname(dirname(paths[0]))]] : ['aside', paths];
-    const found = { uploadMs: await timed(() => pick(session, input, picked).then(() => page.locator('aside li').first().waitFor()).then(() => idle(page))) };
+    return { ms: await timed(() => pick(session, input, picked).then(() => page.locator('aside li').first().waitFor()).then(() => idle(page))) };
+  }));
+  const { longestMs, found } = await costOf(session, async () => {
+    const all = {};
     for (const [name, call] of Object.entries(calls)) {
       const taken = [];
       for (let n = 0; n <= LATER_CALLS; n++) taken.push(await timeCall(c, fake, page, ...call));
-      Object.assign(found, { [`${name} first`]: taken[0], [`${name} later`]: median(taken.slice(1)) });
+      Object.assign(all, { [`${name} first`]: taken[0], [`${name} later`]: median(taken.slice(1)) });
       // The open panel lies over it.
       await button(page, 'New chat').dispatchEvent('click');
     }
-    return { ...found, ...(await after?.()) };
-  }));
-  return { size, ...figures };
+    return { found: { ...all, ...(await after?.()) } };
+  });
+  return { size, uploadMs: upload.ms, uploadLongestMs: upload.longestMs, longestMs, ...found };
 });
 
 export const projectTools = measured((scale, page) => {

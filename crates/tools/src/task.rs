@@ -48,9 +48,6 @@ fn read(path: &FilePath, content: &str, first: usize, limit: usize) -> Outcome {
 }
 
 fn search(path: &FilePath, content: &str, query: &str, limit: usize) -> String {
-    if !content.to_lowercase().contains(query) {
-        return String::new();
-    }
     let hits = (1..).zip(lines(content)).filter_map(|(number, line)| Some((number, around(line, query)?)));
     hits.take(limit).map(|(number, line)| format!("{path}:{number}: {line}\n")).collect()
 }
