@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use agent::{BATCH_HEADER, MODELS_PATH, SETTINGS_PATH, Settings};
+use browser::memo::Memo;
 use claude::{ApiError, Model};
 use futures_util::Stream;
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -16,7 +17,6 @@ use web_sys::{AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult
 
 use crate::app::app;
 use crate::embed::embed;
-use browser::memo::Memo;
 
 const TOKEN: &str = "token";
 const UNREACHABLE: &str = "The server could not be reached. Check your connection, and that it is running.";

@@ -1,11 +1,11 @@
 //! Where the open chat is remembered: in the address bar or, for a widget, which must leave the page's history alone, in a memo.
 
+use browser::memo::Memo;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
 use super::project;
 use crate::embed::embed;
-use browser::memo::Memo;
 
 const CHAT_PATH: &str = "/chat/";
 

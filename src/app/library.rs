@@ -1,16 +1,16 @@
 //! The list of stored chats, and what the user does with it.
 
+use browser::{blob, clock, lock};
+use jobs::{Imported, Job};
 use leptos::prelude::*;
+use store::Result;
+use store::chats::{self, Record};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
 use super::export::Export;
 use super::{App, News, Notice};
 use crate::worker;
-use browser::{blob, clock, lock};
-use jobs::{Imported, Job};
-use store::Result;
-use store::chats::{self, Record};
 
 impl App {
     pub fn refresh_records(&'static self) {

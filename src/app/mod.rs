@@ -11,19 +11,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use agent::Settings;
+use browser::scope;
 use claude::{ApiError, Model};
 use futures_util::future::join;
 use futures_util::lock::Mutex;
 use gloo_events::EventListener;
 use leptos::prelude::*;
-pub use tabs::News;
+use store::chats::Record;
 use wasm_bindgen_futures::spawn_local;
 
 use crate::api;
 use crate::chat::Chat;
 use crate::embed;
-use browser::scope;
-use store::chats::Record;
+pub use tabs::News;
 
 #[derive(Default)]
 pub struct App {

@@ -2,16 +2,16 @@
 
 use std::cell::OnceCell;
 
+use browser::to_json;
 use gloo_events::EventListener;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
+use store::chats::Record;
 use wasm_bindgen::JsCast;
 use web_sys::{BroadcastChannel, MessageEvent};
 
 use super::{app, project};
 use crate::chat::ChatNews;
-use browser::to_json;
-use store::chats::Record;
 
 #[derive(Serialize, Deserialize)]
 pub enum News {

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use agent::{Piece, SendError};
+use browser::blob;
 use js_sys::Uint8Array;
 use wasm_bindgen::JsValue;
 use web_sys::Blob;
 
 use super::Chat;
-use browser::blob;
 
 /// On a server with no threads, every request holds every attachment.
 #[derive(Default)]

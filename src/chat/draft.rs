@@ -3,10 +3,14 @@
 use std::cell::Cell;
 
 use agent::{Choices, MAX_MEDIA_BYTES, MAX_MEDIA_PER_MESSAGE, Media, MediaKind, Part};
+use browser::blob::Hashed;
+use browser::memo::Memo;
 use claude::media::MAX_PDF_PAGES;
 use futures_util::stream::{self, StreamExt};
 use jobs::{Job, Prepared};
 use leptos::prelude::*;
+use store::Error;
+use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::Blob;
 
@@ -15,10 +19,6 @@ use crate::app::app;
 use crate::embed::embed;
 use crate::picker::{self, Picked};
 use crate::worker;
-use browser::blob::Hashed;
-use browser::memo::Memo;
-use store::Error;
-use wasm_bindgen::{JsCast, JsValue};
 
 /// Only a few, as a decoded photo takes a great deal of memory.
 const PREPARED_AT_ONCE: usize = 3;

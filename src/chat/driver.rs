@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use agent::{Activity, Aid, Call, Driver, Part, Request, SendError};
+use browser::clock;
 use claude::ApiError;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
@@ -17,7 +18,6 @@ use super::{Chat, ChatNews};
 use crate::api;
 use crate::app::app;
 use crate::embed::embed;
-use browser::clock;
 
 /// Time for a finished response to end by itself, which keeps its connection open for the next step.
 const LINGER_MS: u32 = 500;

@@ -11,20 +11,20 @@ mod running;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 
-use crate::embed::embed;
 use agent::{Choices, Definition, EntryId, Log};
-pub use draft::{Attachment, Draft};
-use leptos::prelude::*;
-pub use live::{BlockId, Live};
-pub use running::{ChatNews, Runner};
-use send_wrapper::SendWrapper;
-use web_sys::Blob;
-
-use crate::app::app;
 use browser::blob::Hashed;
 use browser::memo::Memo;
 use browser::random_id;
+use leptos::prelude::*;
+use send_wrapper::SendWrapper;
 use store::chats::{self, Added, Addition};
+use web_sys::Blob;
+
+use crate::app::app;
+use crate::embed::embed;
+pub use draft::{Attachment, Draft};
+pub use live::{BlockId, Live};
+pub use running::{ChatNews, Runner};
 
 const PICKS: &str = "picks";
 

@@ -2,12 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 
+use browser::clock;
 use gloo_timers::callback::Timeout;
 use leptos::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use super::Chat;
-use browser::clock;
 
 /// The least time between two drawings. Text is never drawn twice in a frame, and a burst of quick steps is drawn as one.
 const TEXT_MS: u64 = 20;

@@ -3,8 +3,11 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use crate::embed::embed;
 use agent::{Activity, Answer, Ending, EntryId, Part, Run, Settings, Start};
+use browser::blob::Address;
+use browser::clock;
+use browser::lock::{self, Lock};
+use browser::memo::Memo;
 use claude::Message;
 use futures_channel::oneshot;
 use futures_util::{FutureExt, TryFutureExt};
@@ -15,10 +18,7 @@ use wasm_bindgen_futures::spawn_local;
 use super::driver::TabDriver;
 use super::{Chat, calls};
 use crate::app::{News, app};
-use browser::blob::Address;
-use browser::clock;
-use browser::lock::{self, Lock};
-use browser::memo::Memo;
+use crate::embed::embed;
 
 /// While several proxies are being updated, each may serve another version of an agent.
 const AGENT_UPDATES: u32 = 3;

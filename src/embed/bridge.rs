@@ -5,6 +5,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 
+use browser::{object, property, to_json};
 use futures_channel::oneshot;
 use gloo_events::EventListener;
 use js_sys::{Array, Object};
@@ -15,8 +16,6 @@ use serde_json::Value;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Blob, MessageEvent, Window};
-
-use browser::{object, property, to_json};
 
 /// The page waits for an answer to this before it sends requests.
 const START: u32 = 0;

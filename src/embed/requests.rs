@@ -1,7 +1,9 @@
 //! What the embedding page may ask of the frame.
 
 use agent::{Ending, Part, Start};
+use jobs::Job;
 use serde_json::{Value, json};
+use store::files::File;
 use wasm_bindgen::JsCast;
 use web_sys::Blob;
 
@@ -9,8 +11,6 @@ use super::bridge::{Incoming, Returned};
 use super::{Embed, embed};
 use crate::app::app;
 use crate::worker;
-use jobs::Job;
-use store::files::File;
 
 pub async fn serve(Incoming { method, body, blobs }: Incoming) -> Result<Returned, String> {
     let embed = embed().expect("only a widget has a bridge");

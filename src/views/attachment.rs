@@ -1,14 +1,14 @@
 //! An attachment's preview.
 
 use agent::{Media, MediaKind, Part};
+use browser::blob::Address;
 use leptos::prelude::*;
+use tools::counted;
 use web_sys::Blob;
 
 use super::icon::Icon;
 use super::widgets::loaded;
 use crate::chat::Chat;
-use browser::blob::Address;
-use tools::counted;
 
 #[component]
 pub fn Preview(chat: Chat, part: Part) -> impl IntoView {

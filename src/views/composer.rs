@@ -1,6 +1,7 @@
 //! Where the user writes. The text box and Send are `index.html`'s own, and serve whichever chat is shown.
 
 use agent::Part;
+use browser::blob;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, Event, HtmlTextAreaElement};
@@ -16,7 +17,6 @@ use crate::app::app;
 use crate::chat::{Attachment, Chat, Runner};
 use crate::embed::embed;
 use crate::picker::files_in;
-use browser::blob;
 
 /// A longer paste would make typing slow, and becomes a file.
 const MAX_PASTE_BYTES: usize = 20_000;

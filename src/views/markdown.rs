@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use browser::copy;
 use gloo_timers::callback::Timeout;
 use js_sys::Promise;
 use leptos::prelude::event_target;
@@ -9,7 +10,6 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Element, MouseEvent};
 
 use super::enhance::{enhance, show_ready};
-use browser::copy;
 
 const WARM_UP_AFTER_MS: u32 = 200;
 

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use browser::{composed, lower_case};
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
+use store::chats;
+use store::search::{self, Hit};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Blob, MouseEvent};
 
@@ -11,9 +14,6 @@ use super::dialog::{Question, Questions};
 use super::icon::Icon;
 use super::widgets::{FileButton, IconButton};
 use crate::app::{address, app};
-use browser::composed;
-use store::chats;
-use store::search::{self, Hit};
 
 const PAGE: usize = 100;
 const TYPING_PAUSE_MS: u32 = 120;
@@ -40,9 +40,9 @@ pub fn Sidebar(open: RwSignal<bool>) -> impl IntoView {
     let (hits, searching) = search(query);
     let rows = Memo::new(move |_| {
         let (query, hits, records) = (query.read(), hits.read(), app().records.read());
-        let rows = records
-            .iter()
-            .filter(|record| record.title.to_lowercase().contains(&*query) || hits.contains_key(&record.id));
+        let rows = records.iter().filter(|record| {
+            query.is_empty() || lower_case(&record.title).contains(&*query) || hits.contains_key(&record.id)
+        });
         let row = |record: &chats::Record| Row {
             id: record.id.clone(),
             title: record.title.clone(),
@@ -68,7 +68,7 @@ pub fn Sidebar(open: RwSignal<bool>) -> impl IntoView {
             {crate::embed::embed().is_none().then(super::projects::Projects)}
             <input
                 type="search" placeholder="Search chats" aria-label="Search chats"
-                on:input=move |event| query.set(composed(event_target_value(&event).trim()).to_lowercase())
+                on:input=move |event| query.set(lower_case(&composed(event_target_value(&event).trim())))
             />
             <div class="scrolls">
                 <ul class="rows">

@@ -1,6 +1,7 @@
 //! A user's message, and all that came of it.
 
 use agent::{Body, Ending, EntryId, Log, Repair, Spent, Start};
+use browser::copy;
 use claude::{block_str, block_type};
 use leptos::prelude::*;
 
@@ -14,7 +15,6 @@ use super::usage::in_detail;
 use super::widgets::IconButton;
 use crate::app::app;
 use crate::chat::{BlockId, Chat, Runner};
-use browser::copy;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Item {

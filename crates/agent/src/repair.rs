@@ -116,7 +116,7 @@ fn removable<'a>(blocks: impl Iterator<Item = &'a Block<'a>>, history: &History,
 
 /// `first_turn` is where the request's messages began: a thread holds those before.
 pub(crate) fn for_error(error: &ApiError, history: &History, log: &Log, first_turn: usize) -> Option<Repair> {
-    let text = format!("{} {}", error.message, error.details.error_code).to_lowercase();
+    let text = format!("{} {}", error.message, error.details.error_code).to_ascii_lowercase();
     let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let paths = error.details.paths.iter().chain([&error.message]);
     let named: Vec<_> = paths.flat_map(|path| blocks_at(path, history, first_turn)).collect();

@@ -1,5 +1,7 @@
 //! Writes a history out as a request body.
 
+use std::cell::RefCell;
+
 use serde_json::{Map, Value, json};
 
 use crate::MediaKind;
@@ -27,20 +29,22 @@ pub(crate) enum Threading {
 }
 
 impl Request {
-    pub(crate) fn new(history: &History, threading: Threading, max_tokens: u64) -> Self {
+    pub(crate) fn new(history: &History, preamble: &Preamble, threading: Threading, max_tokens: u64) -> Self {
         let thread = history.thread.filter(|_| threading == Threading::Continue);
         let mut fields = options(history, max_tokens);
         if let Some(thread) = thread {
             let previous = &thread.reply.message.id;
             fields.insert("thread".into(), json!({ "type": "continue", "previous_message_id": previous }));
         } else {
-            fields.extend(preamble(history));
             fields.extend((threading != Threading::Off).then(|| ("thread".into(), json!({ "type": "create" }))));
         }
 
         let mut writer = Writer::default();
         writer.json(&fields);
         writer.text.pop(); // The object stays open for the messages.
+        if thread.is_none() {
+            preamble.write(history, &mut writer.text);
+        }
         writer.raw(r#","messages":"#);
         writer.list(&history.turns[thread.map_or(0, |thread| thread.turns)..], Writer::turn);
         writer.raw("}");
@@ -77,7 +81,21 @@ fn options(history: &History, max_tokens: u64) -> Map<String, Value> {
     fields.map(|(field, value)| (field.to_owned(), value)).collect()
 }
 
-/// The system prompt and the tools. Their own cache mark lets chats share them.
+/// The system prompt and the tools as JSON fields, written once for a run, with the options that they depend on.
+#[derive(Default)]
+pub(crate) struct Preamble(RefCell<Option<([bool; 2], String)>>);
+
+impl Preamble {
+    fn write(&self, history: &History, out: &mut Vec<u8>) {
+        let (options, mut known) =
+            (["cache_control", "eager_input_streaming"].map(|field| history.sends(field)), self.0.borrow_mut());
+        known.take_if(|(before, _)| *before != options);
+        let written = || preamble(history).iter().map(|(name, value)| format!(r#","{name}":{value}"#)).collect();
+        out.extend_from_slice(known.get_or_insert_with(|| (options, written())).1.as_bytes());
+    }
+}
+
+/// Their own cache mark lets chats share them.
 fn preamble(history: &History) -> Map<String, Value> {
     let setup = history.setup;
     let mut fields = Map::new();

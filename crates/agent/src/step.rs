@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use futures_util::future::{join, select};
 
 use crate::history::History;
-use crate::request::Threading;
+use crate::request::{Preamble, Threading};
 use crate::{Activity, Body, Driver, Ending, Limits, Repair, Reply, Request, Run, SendError, repair};
 
 const MAX_RETRIES: u32 = 2;
@@ -26,6 +26,7 @@ pub(crate) struct Tally {
     pub usd: Cell<f64>,
     /// Threads lost with none continued between. After two, replaying is all that they would bring.
     threads_lost: Cell<u32>,
+    preamble: Preamble,
 }
 
 impl Tally {
@@ -130,7 +131,7 @@ impl<D: Driver> Run<'_, D> {
     }
 
     async fn try_once(&self, attempt: &mut Attempt, tally: &Tally) -> Result<Message, Failure> {
-        let (request, held_tokens) = self.with_history(|history, _| attempt.request(history))?;
+        let (request, held_tokens) = self.with_history(|history, _| attempt.request(history, tally))?;
         self.show(attempt.purpose, Activity::Asking(self.log.borrow().entries().len()));
         let started = self.driver.now();
         let mut accumulator = Accumulator::default();
@@ -229,7 +230,7 @@ impl<D: Driver> Run<'_, D> {
 
 impl Attempt {
     /// The request, and the tokens of history that it counts on the server to hold.
-    fn request(&mut self, history: &History) -> Result<(Request, u64), Failure> {
+    fn request(&mut self, history: &History, tally: &Tally) -> Result<(Request, u64), Failure> {
         if let Some(repair) = repair::for_media_limits(history) {
             return Err(Failure::Needs(repair));
         }
@@ -241,6 +242,7 @@ impl Attempt {
         let thread = history.thread.filter(|_| self.threading == Threading::Continue);
         self.first_turn = thread.map_or(0, |thread| thread.turns);
         let held_tokens = thread.map_or(0, |thread| thread.reply.message.usage.prompt());
-        Ok((Request::new(history, self.threading, self.max_tokens), held_tokens))
+        let preamble = if self.purpose == Purpose::Chat { &tally.preamble } else { &Preamble::default() };
+        Ok((Request::new(history, preamble, self.threading, self.max_tokens), held_tokens))
     }
 }

@@ -44,3 +44,8 @@ pub fn to_json(value: &impl serde::Serialize) -> String {
 pub fn composed(text: &str) -> String {
     js_sys::JsString::from(text).normalize("NFC").into()
 }
+
+/// Rust's own would add its Unicode tables to the first load.
+pub fn lower_case(text: &str) -> String {
+    js_sys::JsString::from(text).to_lower_case().into()
+}

@@ -15,6 +15,7 @@ pub fn image_tokens(width: u32, height: u32) -> u64 {
 }
 
 /// The largest size of this shape that the model sees in full.
+#[inline(never)]
 pub fn fit_image(width: u32, height: u32) -> (u32, u32) {
     let longest = width.max(height).max(1);
     let scaled = |side: u32| {

@@ -3,12 +3,12 @@
 use std::mem::take;
 
 use agent::{Body, Entry, EntryId, Part};
+use browser::blob::Hashed;
 use js_sys::JsString;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::database::{CHATS, ENTRIES, Keys, Transaction, numbered, read, write};
-use browser::blob::Hashed;
 
 const TITLE_CHARS: usize = 60;
 const ENTRIES_A_ROW: usize = 50;

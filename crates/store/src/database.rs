@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
+use browser::{object, property, to_json};
 use futures_channel::oneshot;
 use futures_util::future::try_join_all;
 use gloo_events::EventListener;
@@ -15,7 +16,6 @@ use web_sys::{
 };
 
 use crate::{Result, memory};
-use browser::{object, property, to_json};
 
 /// Rows of earlier versions are read as they are. In 1, a row held one value. 3 has notes, and small blobs as bytes.
 const VERSION: u32 = 3;

@@ -9,11 +9,11 @@ pub mod search;
 
 use std::fmt;
 
-pub use database::{databases, delete_database, is_in_memory, on_lost, unbracketed, use_database};
+use browser::property;
 use wasm_bindgen::JsValue;
 use web_sys::Blob;
 
-use browser::property;
+pub use database::{databases, delete_database, is_in_memory, on_lost, unbracketed, use_database};
 
 pub type Result<T> = std::result::Result<T, Error>;
 

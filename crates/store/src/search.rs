@@ -1,11 +1,11 @@
 //! Finds words in stored chats.
 
 use agent::{Entry, EntryId, Part};
+use browser::{lower_case, to_json};
 
 use crate::Result;
 use crate::chats::{self, Record};
 use crate::database::{ENTRIES, parse};
-use browser::to_json;
 
 const SNIPPET_BYTES: usize = 40;
 
@@ -35,7 +35,7 @@ fn last_hit(entries: &[Entry], query: &str) -> Option<Hit> {
 }
 
 fn snippet(text: &str, query: &str) -> Option<String> {
-    let at = text.to_lowercase().find(query)?;
+    let at = lower_case(text).find(query)?;
     let start = text.floor_char_boundary(at.saturating_sub(SNIPPET_BYTES / 2));
     let lead = if start > 0 { "…" } else { "" };
     Some(format!("{lead}{}", &text[start..text.floor_char_boundary(at + query.len() + 2 * SNIPPET_BYTES)]))

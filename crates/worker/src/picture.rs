@@ -118,11 +118,14 @@ async fn encode(canvas: &OffscreenCanvas, media_type: &str) -> Result<Blob, JsVa
 }
 
 /// Pairs of neighbouring pixels from all over the picture.
+///
+/// Loops over them are never inlined, or the browser would spend seconds optimizing the whole job around them.
 fn samples(pixels: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     pixels.chunks_exact(8).step_by(1 + pixels.len() / 400_003)
 }
 
 /// What goes behind transparent parts. White would hide a white logo.
+#[inline(never)]
 fn backdrop(pixels: &[u8]) -> &'static str {
     let visible = samples(pixels).filter(|pair| pair[3] > 127);
     let light = visible.clone().filter(|pair| pair[..3].iter().all(|&channel| channel > 215)).count();
@@ -130,6 +133,7 @@ fn backdrop(pixels: &[u8]) -> &'static str {
 }
 
 /// Screenshots and drawings have flat areas. Photos have almost none, and are not worth trying as PNG.
+#[inline(never)]
 fn is_drawing(pixels: &[u8]) -> bool {
     samples(pixels).filter(|pair| pair[..4] == pair[4..]).count() * 2 >= samples(pixels).count()
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::pin::pin;
+use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -12,7 +13,6 @@ use agent::{
 use claude::{ApiError, Prices};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
-use std::rc::Rc;
 
 use crate::api::StandIn;
 

@@ -6,10 +6,11 @@ mod driver;
 use std::collections::BTreeSet;
 
 use agent::{Body, Ending, Media, MediaKind, Part, Start};
-use api::StandIn;
-use driver::{Mishap, Simulation, text};
 use fastrand::Rng;
 use serde_json::{Value, json};
+
+use api::StandIn;
+use driver::{Mishap, Simulation, text};
 
 fn picture(blob: &str) -> Part {
     let kind = MediaKind::Image { width: 1, height: 1 };
