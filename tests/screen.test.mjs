@@ -113,9 +113,11 @@ journey('a long chat opens from its end, and stays usable', async (app) => {
   await app.click('Stop');
   await app.rests();
 
+  // The more of the reply that came before Stop, the fewer turns fill the screen.
+  const before = await mounted();
   await scroller(app).evaluate((node) => (node.scrollTop = 0));
-  await until(async () => (await mounted()) === 40);
-  await until(async () => Math.abs((await app.log.getByText('question 231?').boundingBox()).y - 110) < 70, 'the same turn on top');
+  await until(async () => (await mounted()) === before + 20);
+  await until(async () => Math.abs((await app.log.getByText(`question ${251 - before}?`).boundingBox()).y - 110) < 70, 'the same turn on top');
   await app.page.getByRole('searchbox').fill('ANSWER 100.');
   await app.chats.getByText('answer 100.').click();
   await until(async () => Math.abs((await app.log.getByText('question 100?').boundingBox()).y) < 120, 'the hit on top');
